@@ -1,0 +1,1 @@
+"""featsift beside its peers: python -m benchmarks --help."""

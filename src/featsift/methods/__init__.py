@@ -1,0 +1,1 @@
+"""The selectors: a base class, a folder per family, and the table of names."""

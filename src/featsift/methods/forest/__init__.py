@@ -1,0 +1,1 @@
+"""Random forests grown only to rank columns."""

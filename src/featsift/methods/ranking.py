@@ -1,0 +1,26 @@
+"""What a method returns, and the one rule for ties."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from featsift.runtime.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`order` lists columns best first. `scores` and each of `details` hold a value per column."""
+
+    order: Ints
+    scores: Floats
+    details: dict[str, Array] = field(default_factory=dict)
+
+
+def best_first(scores: Floats, count: int | None = None) -> Ints:
+    """The top `count` columns. Scores equal to 11 digits tie, and ties go to the lower column."""
+    fraction, exponent = np.frexp(scores)
+    losses = -np.ldexp(np.rint(fraction * 2.0**36), exponent - 36)
+    if count is None or not 0 < count < len(losses):
+        return np.argsort(losses, kind="stable")[:count]
+    contenders = np.flatnonzero(losses <= np.partition(losses, count - 1)[count - 1])
+    return contenders[np.argsort(losses[contenders], kind="stable")[:count]]

@@ -1,0 +1,1 @@
+"""Robust sparse regression under l2,p norms."""

@@ -1,0 +1,1 @@
+"""Compiled kernels, threads, progress and the checks that every layer shares."""

@@ -1,0 +1,31 @@
+"""Progress of long work. Nothing is shown unless the caller installs a display."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import TypeAlias
+
+Advance: TypeAlias = Callable[[int], None]
+Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
+
+_display: ContextVar[Display | None] = ContextVar("featsift_display", default=None)
+
+
+@contextmanager
+def shown_on(display: Display | None) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
+@contextmanager
+def track(label: str | None, total: int) -> Iterator[Advance]:
+    """Yield a function that counts finished steps. Only the outermost labelled task shows."""
+    display = _display.get()
+    if display is None or label is None:
+        yield lambda _steps: None
+    else:
+        with display(label, total) as advance, shown_on(None):
+            yield advance

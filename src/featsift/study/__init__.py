@@ -1,0 +1,1 @@
+"""The whole job: select, compare, checks, stability and the saved selection."""

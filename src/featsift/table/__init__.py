@@ -1,0 +1,1 @@
+"""Any input becomes one Table: names, column kinds, target and codes."""

@@ -1,0 +1,188 @@
+"""Arrays, sparse matrices and data frames become a Table. Input is checked here, once."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from featsift.runtime.arrays import Array
+from featsift.runtime.blocks import run_blocks
+from featsift.runtime.memory import require_memory
+from featsift.table.column import as_array, as_series, encode_column
+from featsift.table.table import Table, column_names
+from featsift.table.target import as_target
+
+MAX_COLUMNS = 50_000_000
+_SCAN_CELLS = 2**20
+
+
+def as_table(X: Any, y: Any = None, task: str = "auto") -> Table:
+    """Check and convert the input. A Table passes through, with the target that it has."""
+    table = X if isinstance(X, Table) else _convert(X)
+    if y is None:
+        return table
+    check_paired(X, y, "y")
+    target = as_target(y, task)
+    check_length(table, len(target.values), "y")
+    return replace(table, target=target)
+
+
+def check_length(table: Table, length: int, argument: str) -> None:
+    if length != table.n_rows:
+        raise ValueError(
+            f"X has {table.n_rows:,} rows but {argument} has {length:,}: their lengths must match."
+        )
+
+
+def check_paired(X: Any, column: Any, argument: str) -> None:
+    """Refuse to pair rows by position when their labels say otherwise."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(column, pd.Series | pd.DataFrame)):
+        return
+    ours, theirs = X.index, column.index
+    if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+        raise ValueError(
+            f"The index of {argument} holds the same labels as the index of X, in another order. "
+            f"Align them, as in {argument}.loc[X.index], or pass {argument}.to_numpy() to pair "
+            "them by position."
+        )
+
+
+def as_frame(X: Any) -> Any:
+    """A pandas frame as it is, another library's as a narwhals frame, and anything else as None."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, np.ndarray):
+        return None
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError("X is a lazy frame. Collect it first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def as_matrix(X: Any) -> Any:
+    """A two-dimensional NumPy array or sparse matrix, with the values that `X` has."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return X
+    return check_array(
+        X if sparse.issparse(X) else as_array(X),
+        accept_sparse=["csc", "csr"],
+        dtype=None,
+        ensure_all_finite=False,
+        ensure_min_samples=0,
+        input_name="X",
+    )
+
+
+def _convert(X: Any) -> Table:
+    frame = as_frame(X)
+    data = as_matrix(X) if frame is None else frame
+    n_rows, n_columns = data.shape
+    if n_rows == 0 or n_columns == 0:
+        raise ValueError(
+            f"X has no {'rows' if n_rows == 0 else 'columns'}: its shape is {data.shape}."
+        )
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"X has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+    names = None if frame is None else _unique_names(frame)
+    if frame is None and data.dtype.kind not in "iufb":
+        frame = _array_as_frame(data)
+    levels: dict[int, Array] = {}
+    if frame is not None:
+        data, levels = _encode_frame(frame)
+    source = _canonical_sparse(data) if sparse.issparse(data) else _canonical_dense(data)
+    return Table(source, np.arange(n_columns), _scan(source, names), names, levels)
+
+
+def _unique_names(frame: Any) -> list[Hashable]:
+    names = frame.columns.tolist() if isinstance(frame, pd.DataFrame) else frame.columns
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise ValueError(f"X has duplicate column names: {name!r} occurs {count} times.")
+    return list(names)
+
+
+def _array_as_frame(array: Array) -> pd.DataFrame:
+    frame = pd.DataFrame(array, columns=column_names(None, np.arange(array.shape[1])))
+    if array.dtype.kind in "US":  # NumPy turns numbers into text when it stacks them with text.
+        for name in frame:
+            try:
+                frame[name] = frame[name].astype(np.float64)
+            except ValueError:
+                continue
+    return frame
+
+
+def _encode_frame(frame: Any) -> tuple[Any, dict[int, Array]]:
+    plain: Callable[[Any], bool]
+    is_pandas = isinstance(frame, pd.DataFrame)
+    if is_pandas:
+        dtypes = frame.dtypes.tolist()
+        if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in set(dtypes)):
+            return frame.sparse.to_coo(), {}
+        plain = lambda dtype: isinstance(dtype, np.dtype) and dtype.kind in "iuf"  # noqa: E731
+    else:
+        dtypes = frame.schema.dtypes()
+        plain = lambda dtype: dtype.is_integer() or dtype.is_float()  # noqa: E731
+    is_plain = {dtype: plain(dtype) for dtype in set(dtypes)}
+    if all(is_plain.values()):
+        return frame.to_numpy(), {}
+
+    cells = frame.iloc if is_pandas else frame
+    require_memory(8 * len(frame) * len(dtypes), "Coding this table", "Use fewer rows or columns.")
+    columns = np.empty((len(dtypes), len(frame)))
+    numeric = [j for j, dtype in enumerate(dtypes) if is_plain[dtype]]
+    if numeric:
+        columns[numeric] = cells[:, numeric].to_numpy().T
+    levels = {}
+    for j, dtype in enumerate(dtypes):
+        if not is_plain[dtype]:
+            series = cells[:, j] if is_pandas else cells[:, j].to_native()
+            columns[j], found = encode_column(as_series(series, f"Column {frame.columns[j]!r}"))
+            if found is not None:
+                levels[j] = found
+    return columns.T, levels
+
+
+def _canonical_dense(array: Array) -> Array:
+    if array.dtype == bool:
+        array = array.view(np.uint8)
+    if not array.dtype.isnative or array.dtype.char in "eg" or not array.flags.aligned:
+        return array.astype(np.float64)
+    return array if array.flags.forc else array.copy(order="K")
+
+
+def _canonical_sparse(matrix: Any) -> sparse.csc_array:
+    columns = sparse.csc_array(matrix, dtype=np.float64, copy=True)
+    columns.sum_duplicates()
+    columns.eliminate_zeros()
+    return columns
+
+
+def _scan(source: Any, names: Sequence[Hashable] | None) -> bool:
+    """Whether any value is missing. Infinity is refused."""
+    cells = source.data if sparse.issparse(source) else source.ravel(order="K")
+    if cells.dtype.kind != "f":
+        return False
+
+    def scan_block(start: int, stop: int) -> tuple[bool, bool]:
+        block = cells[start:stop]
+        with np.errstate(all="ignore"):
+            if np.isfinite(np.dot(block, block)):  # The fastest pass that NumPy offers.
+                return False, False
+        return bool(np.isnan(block).any()), bool(np.isinf(block).any())
+
+    found = run_blocks(scan_block, len(cells), _SCAN_CELLS)
+    if any(infinite for _, infinite in found):
+        rows, columns = (abs(source) == np.inf).nonzero()
+        raise ValueError(
+            f"Column {column_names(names, columns[:1])[0]!r} holds infinity, at row position "
+            f"{rows[0]}. Replace it with a number or a missing value."
+        )
+    return any(missing for missing, _ in found)

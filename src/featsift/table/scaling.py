@@ -1,0 +1,140 @@
+"""Kernels that tame wild values and standardise, for dense and sparse columns alike.
+
+A column is its stored values plus `n_zeros` zeros that are not stored.
+"""
+
+import numpy as np
+
+from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.kernel import kernel
+
+_WILD = 20  # Inner ranges that a value may lie outside the inner range.
+
+
+@kernel
+def clip_columns(block: Floats) -> None:
+    """Tame the wild values of each row of `block`, in place. Gaps stay gaps."""
+    for j in range(len(block)):
+        n_present, mean, spread = _moments(block[j], 0)
+        _clip(block[j], 0, n_present, mean, spread)
+
+
+@kernel
+def standardize_columns(block: Floats, clip: bool) -> None:
+    """Give each row of `block` mean 0 and population sd 1, in place. Gaps take the mean."""
+    for j in range(len(block)):
+        column = block[j]
+        mean, inverse_sd = _location_and_scale(column, 0, clip)
+        for i in range(len(column)):
+            value = column[i]
+            column[i] = (value - mean) * inverse_sd if value == value else 0.0
+
+
+@kernel
+def scale_sparse_columns(data: Floats, starts: Array, n_rows: int, clip: bool) -> Floats:
+    """Divide CSC columns by their sd, in place, and return the means that are left to subtract."""
+    offsets = np.zeros(len(starts) - 1)
+    for j in range(len(offsets)):
+        column = data[starts[j] : starts[j + 1]]
+        mean, inverse_sd = _location_and_scale(column, n_rows - len(column), clip)
+        # A full column is centred now: a large mean would cancel every digit later.
+        centre = mean if len(column) == n_rows else 0.0
+        offsets[j] = (mean - centre) * inverse_sd
+        for i in range(len(column)):
+            value = column[i]
+            column[i] = ((value if value == value else mean) - centre) * inverse_sd
+    return offsets
+
+
+@kernel
+def _location_and_scale(column: Floats, n_zeros: int, clip: bool) -> tuple[float, float]:
+    n_present, mean, spread = _moments(column, n_zeros)
+    if clip and _clip(column, n_zeros, n_present, mean, spread):
+        n_present, mean, spread = _moments(column, n_zeros)
+    return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
+
+
+@kernel(reorder=True)
+def _moments(column: Floats, n_zeros: int) -> tuple[int, float, float]:
+    """The count, the mean, and the root of the summed squared deviations."""
+    n_present, total, size = n_zeros, 0.0, 0.0
+    for i in range(len(column)):
+        value = column[i]
+        present = value == value
+        n_present += present
+        total += value if present else 0.0
+        size += abs(value) if present else 0.0
+    if size == 0:
+        return n_present, 0.0, 0.0
+    mean, unit = total / n_present, n_present / size  # In this unit, squares cannot overflow.
+    squares = n_zeros * (mean * unit) ** 2
+    for i in range(len(column)):
+        deviation = _deviation(column[i], mean, unit)
+        squares += deviation * deviation
+    return n_present, mean, np.sqrt(squares) / unit
+
+
+@kernel(inline=True)
+def _deviation(value: float, mean: float, unit: float) -> float:
+    # Apart from its caller, so that the subtraction is not reordered.
+    return (value - mean) * unit if value == value else 0.0
+
+
+@kernel
+def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: float) -> bool:
+    """Move wild values to the nearer end of the inner range; say whether there were any."""
+    n_outer = max(1, n_present // 100)
+    if spread == 0 or n_present < 2 * n_outer + 2:
+        return False
+    if not _may_be_wild(column, n_zeros, n_outer, mean, spread / np.sqrt(n_present)):
+        return False
+    low = _order_statistic(column, n_zeros, n_outer, 1.0)
+    high = -_order_statistic(column, n_zeros, n_outer, -1.0)
+    floor, ceiling = low - _WILD * (high - low), high + _WILD * (high - low)
+    moved = False
+    for i in range(len(column) if high > low else 0):
+        if column[i] < floor or column[i] > ceiling:
+            column[i] = low if column[i] < floor else high
+            moved = True
+    return moved
+
+
+@kernel
+def _may_be_wild(column: Floats, n_zeros: int, n_outer: int, mean: float, sd: float) -> bool:
+    """One vectorised pass that clears most columns.
+
+    If the inner range spans mean +/- sd / 3, only a value over 13 sd from the mean can be wild.
+    """
+    near, far = sd / 3, 13 * sd
+    n_below, n_above = n_zeros * (mean >= near), n_zeros * (-mean >= near)
+    n_far = 0
+    for i in range(len(column)):
+        deviation = column[i] - mean
+        n_below += deviation <= -near
+        n_above += deviation >= near
+        n_far += abs(deviation) > far
+    return n_far > 0 or min(n_below, n_above) <= n_outer
+
+
+@kernel
+def _order_statistic(column: Floats, n_zeros: int, rank: int, sign: float) -> float:
+    """The value of `sign * column` that has `rank` values below it, by a max-heap of the least."""
+    if n_zeros > rank:  # The answer is zero unless more than `rank` stored values lie below it.
+        n_negative = 0
+        for i in range(len(column)):
+            n_negative += sign * column[i] < 0
+        if n_negative <= rank:
+            return 0.0
+    heap = np.full(rank + 1, np.inf)
+    for i in range(len(column) + min(n_zeros, rank + 1)):
+        value = sign * column[i] if i < len(column) else 0.0
+        if value < heap[0]:
+            parent, child = 0, 1
+            while child <= rank:
+                child += child < rank and heap[child + 1] > heap[child]
+                if heap[child] <= value:
+                    break
+                heap[parent] = heap[child]
+                parent, child = child, 2 * child + 1
+            heap[parent] = value
+    return float(heap[0])

@@ -1,0 +1,55 @@
+"""Columns that can carry no information."""
+
+import numpy as np
+
+from featsift.runtime.arrays import Array, Floats, Mask
+from featsift.table.table import Table
+
+USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT = range(4)
+FLAW_NAMES = np.array(["", "constant", "all missing", "different text in every row"], object)
+_MOST_CELLS = 2**22
+
+
+def find_flaws(table: Table, sees_missing: bool) -> Array:
+    """One of the codes above per column. To a method that `sees_missing`, a gap is a value."""
+    low, high, has_gap = _sparse_extent(table) if table.is_sparse else _dense_extent(table)
+    flaws = np.full(table.n_columns, USABLE, np.int8)
+    flaws[(low == high) & ~(has_gap & sees_missing)] = CONSTANT
+    flaws[np.isnan(low)] = ALL_MISSING
+    if table.source_levels and table.n_rows > 2:
+        for j in np.flatnonzero(table.n_levels >= table.n_rows - 1):
+            if len(np.unique(table.columns([j]))) == table.n_rows:
+                flaws[j] = ALL_DISTINCT
+    return flaws
+
+
+def _dense_extent(table: Table) -> tuple[Floats, Floats, Mask]:
+    """Each column's least and greatest value and any gap, read only until the column varies."""
+    low, high = np.full((2, table.n_columns), np.nan)
+    has_gap = np.zeros(table.n_columns, bool)
+    undecided = np.arange(table.n_columns)
+    start, height = 0, 2
+    while len(undecided) and start < table.n_rows:
+        rows = table.source[start : start + height, table.positions[undecided]]
+        rows = np.ascontiguousarray(rows, np.float64)
+        low[undecided] = least = np.fmin(low[undecided], np.fmin.reduce(rows))
+        high[undecided] = most = np.fmax(high[undecided], np.fmax.reduce(rows))
+        if table.has_missing:
+            has_gap[undecided] |= np.isnan(rows).any(axis=0)
+        undecided = undecided[~(least < most)]
+        start += height
+        height = max(1, min(4 * height, _MOST_CELLS // max(1, len(undecided))))
+    return low, high, has_gap
+
+
+def _sparse_extent(table: Table) -> tuple[Floats, Floats, Mask]:
+    matrix = table.source
+    n_stored = np.diff(matrix.indptr)
+    low = np.where(n_stored < table.n_rows, 0.0, np.nan)
+    high, has_gap = low.copy(), np.zeros(len(low), bool)
+    filled = np.flatnonzero(n_stored)
+    starts = matrix.indptr[filled]
+    low[filled] = np.fmin(low[filled], np.fmin.reduceat(matrix.data, starts))
+    high[filled] = np.fmax(high[filled], np.fmax.reduceat(matrix.data, starts))
+    has_gap[filled] = np.logical_or.reduceat(np.isnan(matrix.data), starts)
+    return low[table.positions], high[table.positions], has_gap[table.positions]

@@ -1,0 +1,1 @@
+"""Folds, metrics, default models and the top-k curve."""

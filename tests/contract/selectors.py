@@ -1,0 +1,16 @@
+"""The selectors that the contract covers, at sizes that keep the suite quick."""
+
+from featsift.methods.names import METHODS, make_selector
+
+ALL = list(METHODS)
+UNSUPERVISED = {"laplacian"}
+FORESTS = {name for name in ALL if name.startswith("forest")} | {"boruta"}
+RANDOMISED = FORESTS | {"auto"}
+SEE_MISSING = RANDOMISED | {"mrmr", "mrmr-miq", "jmi", "jmim", "cmim", "disr", "info-gain"}
+
+
+def build(name, **params):
+    selector = make_selector(name, **params)
+    if name in FORESTS:
+        selector.set_params(n_estimators=60)
+    return selector
