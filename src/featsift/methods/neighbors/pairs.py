@@ -1,0 +1,196 @@
+"""Kernels that choose each row's neighbours from a strip of distances.
+
+Rows are sorted into groups, the classes, which start at `bounds`. The result is three arrays: query
+q has the `neighbors` from `starts[q]` up to `starts[q + 1]`, whose `shares` sum to 1 in each group.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from featsift.methods.neighbors.distances import CHUNK, exact_distance
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, at_most, load, smaller, spread, store
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.bits import trailing_zeros
+from featsift.runtime.kernel import kernel
+
+Pairs: TypeAlias = tuple[Ints, Ints, Floats]
+
+_WIDTH = VECTOR_BYTES // 4
+
+
+@kernel(inline=True)
+def tie_margin(distance: float) -> float:
+    """Distances this close are equal, but for rounding."""
+    return 1e-9 + 1e-13 * distance
+
+
+@kernel
+def nearest_pairs(
+    strip: Array,
+    queries: Ints,
+    bounds: Ints,
+    k: int,
+    rows: Floats,
+    sizes: Array,
+    n_columns: int,
+    metric: int,
+) -> Pairs:
+    """The k nearest in each group. Rows tied at the k-th distance share the weight that is left.
+
+    The float32 `strip` settles all but the rows near the k-th distance; float64 settles those.
+    """
+    n_rows = bounds[-1]
+    # Each rounding in a float32 distance is at most 2^-24 of twice (that distance + the query's
+    # size). Two distances are compared, so their errors add.
+    error = 2.0**-22 * (min(n_columns, CHUNK) + n_columns // CHUNK + 8)
+    starts = np.empty(len(queries) + 1, np.int64)
+    neighbors = np.empty(n_rows + len(queries) * min(n_rows, k * len(bounds)), np.int64)
+    shares, scratch = np.empty(len(neighbors)), np.empty(n_rows)
+    minima = np.empty((2 * k + _WIDTH - 1) // _WIDTH * _WIDTH, np.float32)
+    used = starts[0] = 0
+    for q in range(len(queries)):
+        if used + n_rows > len(neighbors):
+            neighbors, shares = _doubled(neighbors), _doubled(shares)
+        i, distances = queries[q], strip[q]
+        distances[i] = np.inf
+        for group in range(len(bounds) - 1):
+            low, high = bounds[group], bounds[group + 1]
+            wanted = min(k, high - low - (low <= i < high))
+            if wanted == 0:
+                continue
+            reach = _bound_kth(distances, low, high, wanted, minima, scratch)
+            reach += error * (reach + sizes[i]) + 4e-9
+            end = _collect(distances, low, high, reach, neighbors, used)
+            for at in range(used, end):
+                shares[at] = scratch[at - used] = distances[neighbors[at]]
+            kth = _kth_least(scratch, end - used, wanted)
+            slack = error * (kth + sizes[i]) + 4e-9
+            end = _keep_up_to(kth + slack, neighbors, shares, used, end)
+            n_inside, n_tied, inner = 0, wanted, -np.inf
+            if end - used > wanted:
+                for at in range(used, end):
+                    distance = -np.inf
+                    if shares[at] >= kth - slack:
+                        distance = exact_distance(rows, i, neighbors[at], n_columns, metric)
+                    shares[at] = scratch[at - used] = distance
+                kth = _kth_least(scratch, end - used, wanted)
+                end = _keep_up_to(kth + tie_margin(kth), neighbors, shares, used, end)
+                inner = kth - tie_margin(kth)
+                for at in range(used, end):
+                    n_inside += shares[at] < inner
+                n_tied = end - used - n_inside
+            whole, part = 1 / wanted, (wanted - n_inside) / n_tied / wanted
+            for at in range(used, end):
+                shares[at] = whole if shares[at] < inner else part
+            used = end
+        starts[q + 1] = used
+    return starts, neighbors[:used], shares[:used]
+
+
+@kernel
+def near_pairs(strip: Floats, queries: Ints, bounds: Ints) -> Pairs:
+    """The rows nearer than the mean of the query's distances, less half their sd."""
+    n_rows = bounds[-1]
+    starts = np.empty(len(queries) + 1, np.int64)
+    neighbors = np.empty(n_rows * (len(queries) // 2 + 1), np.int64)
+    shares = np.empty(len(neighbors))
+    used = starts[0] = 0
+    for q in range(len(queries)):
+        if used + n_rows > len(neighbors):
+            neighbors, shares = _doubled(neighbors), _doubled(shares)
+        distances = strip[q, :n_rows]
+        reach = _near_limit(distances, queries[q])
+        reach -= tie_margin(reach)
+        distances[queries[q]] = np.inf
+        for group in range(len(bounds) - 1):
+            first = used
+            for j in range(bounds[group], bounds[group + 1]):
+                neighbors[np.uint64(used)] = j  # Always written: a branch would often be missed.
+                used += distances[np.uint64(j)] < reach
+            shares[first:used] = 1 / (used - first)
+        starts[q + 1] = used
+    return starts, neighbors[:used], shares[:used]
+
+
+@kernel(reorder=True)
+def _near_limit(distances: Floats, own: int) -> float:
+    total = squares = distances[own] = 0.0
+    for j in range(len(distances)):
+        total += distances[j]
+    mean = distances[own] = total / (len(distances) - 1)
+    for j in range(len(distances)):
+        deviation = distances[j] - mean
+        squares += deviation * deviation
+    return float(mean - np.sqrt(squares / (len(distances) - 1)) / 2)
+
+
+@kernel(inline=True)
+def _bound_kth(
+    distances: Array, low: int, high: int, k: int, minima: Array, scratch: Floats
+) -> float:
+    """At least the k-th least distance, and near it: the k-th least of some interleaved minima."""
+    n_sweeps = (high - low) // len(minima)
+    if n_sweeps < 2:
+        for j in range(high - low):
+            scratch[j] = distances[low + j]
+        return _kth_least(scratch, high - low, k)
+    for lane in range(0, len(minima), _WIDTH):
+        least = load(distances, low + lane)
+        for sweep in range(1, n_sweeps):
+            least = smaller(least, load(distances, low + lane + sweep * len(minima)))
+        store(minima, lane, least)
+    for j in range(len(minima)):
+        scratch[j] = minima[j]
+    return _kth_least(scratch, len(minima), k)
+
+
+@kernel(inline=True)
+def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, end: int) -> int:
+    """Append the positions whose distance is within `reach`, and return the new end."""
+    for start in range(low - low % _WIDTH, high, _WIDTH):
+        values = load(distances, start)
+        flags = at_most(values, spread(values, reach))
+        while flags:
+            j = start + trailing_zeros(flags)
+            flags &= flags - np.uint64(1)
+            found[np.uint64(end)] = j
+            end += (low <= j) & (j < high)
+    return end
+
+
+@kernel
+def _kth_least(values: Floats, count: int, k: int) -> float:
+    """Quickselect on the first `count` values, which it overwrites, with no branch per value."""
+    while True:
+        pivot, n_below, n_above = values[count // 2], 0, 0
+        for j in range(count):
+            n_below += values[j] < pivot
+            n_above += values[j] > pivot
+        if n_below < k <= count - n_above:
+            return float(pivot)
+        side, n_kept = 1.0 if k <= n_below else -1.0, 0
+        for j in range(count):
+            value = values[np.uint64(n_kept)] = values[j]
+            n_kept += side * value < side * pivot
+        if side < 0:
+            k -= count - n_above
+        count = n_kept
+
+
+@kernel(inline=True)
+def _keep_up_to(limit: float, neighbors: Ints, distances: Floats, start: int, end: int) -> int:
+    kept = start
+    for at in range(start, end):
+        neighbors[np.uint64(kept)] = neighbors[np.uint64(at)]
+        distance = distances[np.uint64(kept)] = distances[np.uint64(at)]
+        kept += distance <= limit
+    return kept
+
+
+@kernel
+def _doubled(values: Array) -> Array:
+    grown = np.empty(2 * len(values), values.dtype)
+    for j in range(len(values)):
+        grown[j] = values[j]
+    return grown
