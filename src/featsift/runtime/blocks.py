@@ -22,6 +22,8 @@ def run_blocks(
     The calling thread works too, so Ctrl-C takes effect after one block. Blocks started from
     inside a block run serially.
     """
+    if 0 < total <= size:
+        return [work(0, total)]
     pending = deque(enumerate(range(0, total, size)))
     results: list[Any] = [None] * len(pending)
     n_helpers = min(thread_count(), len(pending)) - 1

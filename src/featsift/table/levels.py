@@ -8,11 +8,15 @@ from featsift.runtime.arrays import Floats, Ints
 def pool_levels(counts: Ints, most: int, least_rows: int = 2) -> Ints:
     """Map levels with these row counts to at most `most` states; the rare ones share the last.
 
-    Levels that tie at the cut are pooled together, so neither names nor row order decide.
+    Levels that tie at the cut are pooled together, so that row order does not decide. Where that
+    would waste most of the states, as in a balanced design, the earlier levels keep theirs.
     """
     common = counts >= least_rows
     if common.sum() + (counts[~common] > 0).any() > most:
-        common = counts > np.sort(counts)[-most]
+        by_count = np.argsort(-counts, kind="stable")
+        common = counts > counts[by_count[most - 1]]
+        if 2 * common.sum() < most - 1:
+            common[by_count[: most - 1]] = True
     return np.where(common, np.cumsum(common) - 1, common.sum())
 
 

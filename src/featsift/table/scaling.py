@@ -5,7 +5,7 @@ A column is its stored values plus `n_zeros` zeros that are not stored.
 
 import numpy as np
 
-from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 
 _WILD = 20  # Inner ranges that a value may lie outside the inner range.
@@ -47,11 +47,28 @@ def scale_sparse_columns(data: Floats, starts: Array, n_rows: int, clip: bool) -
 
 
 @kernel
+def means_and_sds(data: Floats, starts: Ints, n_rows: int, clip: bool) -> Floats:
+    """Two rows, the mean and the sd of each CSC column's present values. `data` is clipped."""
+    found = np.zeros((2, len(starts) - 1))
+    for j in range(len(starts) - 1):
+        column = data[starts[j] : starts[j + 1]]
+        n_present, mean, spread = _clipped_moments(column, n_rows - len(column), clip)
+        found[0, j], found[1, j] = mean, spread / np.sqrt(n_present)
+    return found
+
+
+@kernel
 def _location_and_scale(column: Floats, n_zeros: int, clip: bool) -> tuple[float, float]:
+    _, mean, spread = _clipped_moments(column, n_zeros, clip)
+    return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
+
+
+@kernel
+def _clipped_moments(column: Floats, n_zeros: int, clip: bool) -> tuple[int, float, float]:
     n_present, mean, spread = _moments(column, n_zeros)
     if clip and _clip(column, n_zeros, n_present, mean, spread):
-        n_present, mean, spread = _moments(column, n_zeros)
-    return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
+        return _moments(column, n_zeros)
+    return n_present, mean, spread
 
 
 @kernel(reorder=True)
