@@ -1,0 +1,147 @@
+"""Every column, and the target, becomes a small number of states."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.methods.information.edges import find_edges, write_codes
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blocks import run_blocks
+from featsift.table.levels import level_counts, pool_levels, recode
+from featsift.table.scaling import means_and_sds
+from featsift.table.table import Table
+from featsift.table.target import Target
+
+MOST_BINS = 100
+EDGE_ROWS = 200_000
+WORD = 64  # Rows per machine word. Dense columns are padded to a multiple of it.
+_SPARSE_BLOCK = 4096
+
+
+class Coded(NamedTuple):
+    """The states of column j are `codes[starts[j] : starts[j + 1]]`.
+
+    A sparse table lists the row of each code in `rows`, and its other rows are in the state
+    `zero_states[j]`. A dense one has no `zero_states`, and a code for every row.
+    """
+
+    codes: Array
+    starts: Ints
+    n_states: Ints
+    rows: Array = np.empty(0, np.int32)
+    zero_states: Ints = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How finely to cut: `n_bins` of equal frequency (0 for mean +/- sd / 2) above `few` values."""
+
+    n_rows: int
+    n_bins: int
+    few: int
+    clip: bool
+
+    @classmethod
+    def of(cls, bins: int | str, n_rows: int, n_classes: int, clip: bool) -> "Rule":
+        if bins == "auto":
+            # A copy of the label must keep every class apart.
+            return cls(n_rows, automatic_bins(n_rows), min(max(10, n_classes), MOST_BINS), clip)
+        return cls(n_rows, 0, 3, clip) if bins == "sd" else cls(n_rows, int(bins), int(bins), clip)
+
+    @property
+    def edge_rows(self) -> Ints | slice:
+        """The rows from which edges are taken, fixed by their number alone."""
+        if self.n_rows <= EDGE_ROWS:
+            return slice(None)
+        # One row from each equal stretch, at an irregular place so that no period is missed.
+        places = np.arange(EDGE_ROWS)
+        limits = np.arange(EDGE_ROWS + 1) * self.n_rows // EDGE_ROWS
+        return limits[:-1] + (places * places * 0.6180339887498949 % 1 * np.diff(limits)).astype(
+            int
+        )
+
+    def edges(self, ordered: Floats, starts: Ints) -> tuple[Floats, Ints]:
+        """The edges of sorted CSC columns that hold the `edge_rows`, and how many each has."""
+        n_rows = min(self.n_rows, EDGE_ROWS)
+        edges = np.empty((len(starts) - 1, max(self.few, 2 * self.n_bins)))
+        n_edges = np.full(len(edges), 2)
+        if self.n_bins == 0:
+            mean, sd = means_and_sds(ordered.copy(), starts, n_rows, self.clip)
+            edges[:, 0], edges[:, 1] = mean - sd / 2, np.nextafter(mean + sd / 2, np.inf)
+        find_edges(ordered, starts, n_rows, self.n_bins, self.few, edges, n_edges)
+        return edges, n_edges
+
+    def dense_edges(self, sample: Floats) -> tuple[Floats, Ints]:
+        """The same for a block that has a column's `edge_rows` in each of its rows."""
+        return self.edges(np.sort(sample).ravel(), np.arange(len(sample) + 1) * sample.shape[1])
+
+    def level_states(self, counts: Ints) -> Ints:
+        """A state per level of a text column, such that many levels give no advantage."""
+        most = max(self.few, min(self.n_rows // 200, 32))
+        if np.count_nonzero(counts) <= self.few:
+            return pool_levels(counts, self.few, least_rows=1)
+        return pool_levels(counts, most, least_rows=min(max(5, self.n_rows // 200), 50))
+
+
+def automatic_bins(n_rows: int) -> int:
+    return int(np.clip(round(n_rows**0.25), 3, 10))
+
+
+def code_table(table: Table, rule: Rule) -> Coded:
+    return _code_sparse(table, rule) if table.is_sparse else _code_dense(table, rule)
+
+
+def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
+    """Each row's class, and the number of classes. A numeric target is binned like a column."""
+    if target.classes is not None:
+        return target.values, target.n_classes
+    coded = _code_dense(Table(target.values[:, None], np.arange(1), has_missing=False), rule)
+    return coded.codes[: rule.n_rows].astype(np.int64), int(coded.n_states[0])
+
+
+def _code_dense(table: Table, rule: Rule) -> Coded:
+    table.require_dense(1)
+    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, rule.edge_rows
+    starts = np.arange(table.n_columns + 1) * (-(-n_rows // WORD) * WORD)
+    codes = np.empty(starts[-1], np.uint8)
+
+    def code_block(start: int, stop: int, block: Floats) -> Ints:
+        edges, n_edges = rule.dense_edges(block[:, edge_rows])
+        text = np.flatnonzero(n_levels[start:stop])
+        if len(text):
+            edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
+        for j in text:
+            counts = level_counts(block[j], n_levels[start + j])
+            states = rule.level_states(counts)
+            block[j] = recode(block[j], states)
+            n_edges[j] = states[counts > 0].max()
+            edges[j, : n_edges[j]] = np.arange(n_edges[j]) + 1
+        value_starts = np.arange(len(block) + 1) * n_rows
+        return write_codes(block.ravel(), value_starts, edges, n_edges, codes, starts[start:])
+
+    return Coded(codes, starts, np.concatenate(table.map_columns(code_block)))
+
+
+def _code_sparse(table: Table, rule: Rule) -> Coded:
+    matrix = table.csc()
+    sample = matrix if rule.n_rows <= EDGE_ROWS else matrix[rule.edge_rows]
+    starts, sample_starts = matrix.indptr.astype(np.int64), sample.indptr.astype(np.int64)
+    codes = np.empty(matrix.nnz, np.uint8)
+    n_states, zero_states = np.empty((2, table.n_columns), np.int64)
+
+    def code_block(start: int, stop: int) -> None:
+        limits = sample_starts[start : stop + 1]
+        values = sample.data[limits[0] : limits[-1]]
+        by_value = np.argsort(values)
+        owners = np.repeat(np.arange(stop - start, dtype=np.uint16), np.diff(limits))
+        ordered = values[by_value[np.argsort(owners[by_value], kind="stable")]]
+        edges, n_edges = rule.edges(ordered, limits - limits[0])
+        n_states[start:stop] = write_codes(
+            matrix.data, starts[start:], edges, n_edges, codes, starts[start:]
+        )
+        in_use = np.arange(edges.shape[1]) < n_edges[:, None]
+        zero_states[start:stop] = np.less_equal(edges, 0, where=in_use, out=in_use).sum(axis=1)
+
+    run_blocks(code_block, table.n_columns, _SPARSE_BLOCK)
+    return Coded(codes, starts, n_states, matrix.indices.astype(np.int32), zero_states)

@@ -1,0 +1,116 @@
+"""Relevance from the F statistic and redundancy from correlation, for FCD and FCQ.
+
+Between text columns the correlation is Cramér's V; between text and a number it is the
+correlation ratio. Both fall out of the same sum over standardised variables.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.methods.information.criteria import Candidates, fold, needs_term, raised
+from featsift.methods.scatter import explained_share, f_statistic
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blocks import run_blocks
+from featsift.runtime.kernel import kernel
+from featsift.runtime.memory import require_memory
+from featsift.table.standardized import standardize
+from featsift.table.table import Table
+
+LEAST_CORRELATION = 0.001
+_BLOCK_CELLS = 2**19
+
+
+class Variables(NamedTuple):
+    """`Standardized` in CSR form for kernels; a dense matrix has no `rows`."""
+
+    data: Floats
+    limits: Ints
+    rows: Array
+    starts: Ints
+    dimensions: Ints
+
+
+class Picks(NamedTuple):
+    """Pick p's centred variables are `dense[starts[p] : starts[p + 1]]`."""
+
+    dense: Floats
+    starts: Ints
+    dimensions: Ints
+
+
+class CorrelatedTerms:
+    first_batch = 16
+
+    def __init__(self, table: Table, clip: bool, k: int) -> None:
+        self._columns = columns = standardize(table, clip)
+        share = explained_share(columns, table.y)
+        self.relevance = f_statistic(share, columns.dimensions, table.n_rows, table.y.n_classes)
+        self.self_redundancy = np.ones(table.n_columns)
+
+        matrix = columns.matrix
+        if table.is_sparse:
+            stored = matrix.data, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        else:
+            limits = np.arange(len(matrix) + 1) * table.n_rows
+            stored = matrix.ravel(), limits, np.empty(0, np.int32)
+        self._variables = Variables(*stored, columns.starts, columns.dimensions)
+        self._block = max(1, _BLOCK_CELLS // (matrix.size // table.n_columns + 20))
+
+        room = int(np.sort(np.diff(columns.starts))[len(share) - k + 1 :].sum())
+        require_memory(8 * room * table.n_rows, f"Keeping {k:,} columns", "Ask for a smaller k.")
+        self._picks = Picks(np.empty((room, table.n_rows)), *np.zeros((2, k + 1), np.int64))
+        self._n_picks = 0
+
+    def add_pick(self, column: int) -> None:
+        columns, picks = self._columns, self._picks
+        own = slice(columns.starts[column], columns.starts[column + 1])
+        values = columns.matrix[own]
+        if not isinstance(values, np.ndarray):
+            values = values.toarray() - columns.offsets[own, None]
+        first = picks.starts[self._n_picks]
+        picks.dense[first : first + len(values)] = values
+        picks.dimensions[self._n_picks] = columns.dimensions[column]
+        self._n_picks += 1
+        picks.starts[self._n_picks] = first + len(values)
+
+    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, best: float) -> None:
+        def advance_block(start: int, stop: int) -> None:
+            _advance(self._variables, self._picks, candidates, columns[start:stop], n_picks, best)
+
+        run_blocks(advance_block, len(columns), self._block)
+
+
+@kernel
+def _advance(
+    variables: Variables,
+    picks: Picks,
+    candidates: Candidates,
+    columns: Ints,
+    n_picks: int,
+    best: float,
+) -> None:
+    n_rows = picks.dense.shape[1]
+    for column in columns:
+        while needs_term(candidates, column, n_picks, best):
+            pick, squares = candidates.n_terms[column], 0.0
+            for ours in range(variables.starts[column], variables.starts[column + 1]):
+                for theirs in range(picks.starts[pick], picks.starts[pick + 1]):
+                    squares += (_dot(variables, ours, picks.dense, theirs) / n_rows) ** 2
+            most = min(variables.dimensions[column], picks.dimensions[pick])
+            fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
+        best = raised(candidates, column, n_picks, best)
+
+
+@kernel(reorder=True, inline=True)
+def _dot(variables: Variables, ours: int, dense: Floats, theirs: int) -> float:
+    """The other side is centred, so a sparse variable's offset adds nothing."""
+    first, last = np.uint64(variables.limits[ours]), np.uint64(variables.limits[ours + 1])
+    total = 0.0
+    if len(variables.rows):
+        for entry in range(first, last):
+            total += variables.data[entry] * dense[theirs, np.uint64(variables.rows[entry])]
+    else:
+        for i in range(last - first):
+            total += variables.data[first + i] * dense[theirs, i]
+    return total

@@ -1,0 +1,161 @@
+"""The one counting primitive: the joint table of a column and a pivot.
+
+A pivot is a column s joined with the classes y, in the state `s * n_classes + y`. Either part may
+be constant, so the same table serves I(f; y), I(f; s) and I(f, s; y).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.methods.information.binning import WORD, Coded
+from featsift.methods.information.edges import PADDING
+from featsift.methods.information.vectors import BREAK_EVEN, LANES, count_overlaps, match_word
+from featsift.runtime.arrays import Array, Ints
+from featsift.runtime.bits import popcount
+from featsift.runtime.kernel import kernel
+from featsift.runtime.memory import require_memory
+
+CHUNK = 64  # Words at a time, so that a pivot's planes stay in the L1 cache across states.
+_MOST_GROUPS = 16
+NO_COLUMN = -1
+
+
+class Pivots(NamedTuple):
+    """Pivot p has the column `codes[p]`, with `n_states[p]` states, and the row counts `margins[p]`.
+
+    `planes[p, g, w, lane]` has a bit for each row of word w that is in the state `8 g + lane`.
+    """
+
+    codes: Array
+    n_states: Ints
+    margins: Ints
+    planes: Array
+    classes: Ints
+    n_classes: int
+    break_even: int
+
+
+def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> Pivots:
+    n_words = -(-len(classes) // WORD)
+    n_groups = -(-int(coded.n_states.max()) * n_classes // LANES)
+    plane_groups = 0 if len(coded.zero_states) else min(n_groups, _MOST_GROUPS)
+    require_memory(
+        capacity * WORD * (n_words * (1 + plane_groups) + n_groups),
+        f"Keeping {capacity:,} chosen columns",
+        "Ask for a smaller k.",
+    )
+    return Pivots(
+        np.empty((capacity, n_words * WORD), np.uint8),
+        np.empty(capacity, np.int64),
+        np.empty((capacity, n_groups * LANES), np.int64),
+        np.empty((capacity, plane_groups, n_words, LANES), np.uint64),
+        np.ascontiguousarray(classes),
+        n_classes,
+        BREAK_EVEN,
+    )
+
+
+@kernel
+def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
+    """Make `column`, or a constant if it is NO_COLUMN, the pivot in `slot`."""
+    codes, margins, planes = pivots.codes[slot], pivots.margins[slot], pivots.planes[slot]
+    classes, n_classes, n_rows = pivots.classes, pivots.n_classes, len(pivots.classes)
+    n_states = pivots.n_states[slot] = 1 if column == NO_COLUMN else coded.n_states[column]
+    codes[:n_rows], codes[n_rows:], margins[:] = 0, PADDING, 0
+    if column != NO_COLUMN:
+        stored = coded.codes[coded.starts[column] : coded.starts[column + 1]]
+        if len(coded.zero_states):
+            codes[:n_rows] = coded.zero_states[column]
+            for i in range(len(stored)):
+                codes[coded.rows[coded.starts[column] + i]] = stored[i]
+        else:
+            for i in range(n_rows):
+                codes[i] = stored[i]
+
+    n_groups = -(-n_states * n_classes // LANES)
+    if n_groups > len(planes):
+        for i in range(n_rows):
+            margins[codes[i] * n_classes + classes[i]] += 1
+        return
+    planes[:n_groups] = 0
+    labels = np.zeros(WORD, np.uint8)
+    for word in range(planes.shape[1]):
+        word_classes = classes[word * WORD : (word + 1) * WORD]
+        for i in range(len(word_classes) if n_classes > 1 else 0):
+            labels[i] = word_classes[i]
+        for state in range(n_states):
+            in_state = match_word(codes, word * WORD, state)
+            for label in range(n_classes):
+                both = in_state & match_word(labels, 0, label)
+                joint = state * n_classes + label
+                planes[joint // LANES, word, joint % LANES] = both
+                margins[joint] += popcount(both)
+
+
+@kernel(inline=True)
+def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, words: Array) -> int:
+    """Fill `table[state * width + pivot state]` with row counts, and return the width."""
+    n_states, n_joint = coded.n_states[column], pivots.n_states[slot] * pivots.n_classes
+    n_groups = (n_joint + LANES - 1) >> 3
+    width = n_groups * LANES
+    for cell in range(np.uint64(n_states * width)):
+        table[cell] = 0
+
+    if len(coded.zero_states):
+        _count_stored(coded, column, pivots, slot, table, width)
+        rest = coded.zero_states[column]
+    elif n_groups > pivots.planes.shape[1] or (n_states - 1) * n_groups > pivots.break_even:
+        _count_rows(coded, column, pivots, slot, table, width)
+        return int(width)
+    else:
+        rest = n_states - 1
+        n_words = pivots.planes.shape[2]
+        for first in range(0, n_words, CHUNK):
+            size = min(CHUNK, n_words - first)
+            for state in range(rest):
+                for w in range(size):
+                    offset = coded.starts[column] + (first + w) * WORD
+                    words[w] = match_word(coded.codes, offset, state)
+                for group in range(n_groups):
+                    plane = ((slot * pivots.planes.shape[1] + group) * n_words + first) * LANES
+                    cell = state * width + group * LANES
+                    count_overlaps(words, size, pivots.planes, plane, table, cell)
+
+    for joint in range(n_joint):  # The rows not yet counted are all in one state.
+        left = pivots.margins[np.uint64(slot), joint]
+        for state in range(n_states):
+            left -= table[np.uint64(state * width + joint)]
+        table[np.uint64(rest * width + joint)] += left
+    return int(width)
+
+
+@kernel(inline=True)
+def _count_rows(
+    coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
+) -> None:
+    start, n_classes = coded.starts[column], pivots.n_classes
+    for i in range(len(pivots.classes)):
+        joint = pivots.codes[np.uint64(slot), i] * n_classes + pivots.classes[i]
+        table[np.uint64(coded.codes[np.uint64(start + i)] * width + joint)] += 1
+
+
+@kernel(inline=True)
+def _count_stored(
+    coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
+) -> None:
+    for entry in range(np.uint64(coded.starts[column]), np.uint64(coded.starts[column + 1])):
+        row = np.uint64(coded.rows[entry])
+        joint = np.int64(pivots.codes[np.uint64(slot), row])
+        if pivots.n_classes > 1:
+            joint = joint * pivots.n_classes + pivots.classes[row]
+        table[np.uint64(coded.codes[entry] * width + joint)] += 1
+
+
+@kernel
+def scratch(coded: Coded, columns: Ints, pivots: Pivots) -> tuple[Ints, Array]:
+    """A table and words large enough for `count` on any of `columns`."""
+    n_states = 1
+    for column in columns:
+        n_states = max(n_states, coded.n_states[column])
+    return np.empty(n_states * pivots.margins.shape[1], np.int64), np.empty(CHUNK, np.uint64)

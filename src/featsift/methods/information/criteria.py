@@ -1,0 +1,108 @@
+"""The criteria. Each scores a candidate f by folding one term per chosen column s.
+
+    MID   I(f; y) - mean I(f; s)            JMI    sum I(f, s; y)
+    MIQ   I(f; y) / (mean I(f; s) + 1e-4)   JMIM   min I(f, s; y)
+    FCD   F(f, y) - mean |corr(f, s)|       CMIM   min of I(f; y) and each I(f; y | s)
+    FCQ   F(f, y) / mean |corr(f, s)|       DISR   sum I(f, s; y) / H(f, s, y)
+
+Before all its terms are in, a candidate has an upper bound on its score. Most candidates fall
+below the best score early, and their other terms are never computed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.kernel import kernel
+
+MID, MIQ, FCD, FCQ, JMI, JMIM, CMIM, DISR = range(8)
+CRITERIA = dict(mid=MID, miq=MIQ, fcd=FCD, fcq=FCQ, jmi=JMI, jmim=JMIM, cmim=CMIM, disr=DISR)  # noqa: C408
+CHOSEN = -1
+_TIE = 1e-12
+
+
+class Candidates(NamedTuple):
+    """Per column: `folded` holds its terms for the first `n_terms` picks, or it is CHOSEN."""
+
+    criterion: int
+    relevance: Floats
+    folded: Floats
+    n_terms: Ints
+
+
+def new_candidates(criterion: int, relevance: Floats) -> Candidates:
+    folded = np.full(len(relevance), np.inf if criterion == JMIM else 0.0)
+    if criterion == CMIM:
+        folded[:] = relevance
+    return Candidates(criterion, relevance, folded, np.zeros(len(relevance), np.int64))
+
+
+@kernel(inline=True)
+def fold(candidates: Candidates, column: int, term: float) -> None:
+    if candidates.criterion == JMIM or candidates.criterion == CMIM:
+        candidates.folded[column] = min(candidates.folded[column], term)
+    else:
+        candidates.folded[column] += term
+    candidates.n_terms[column] += 1
+
+
+@kernel(inline=True)
+def bound(candidates: Candidates, column: int, n_picks: int) -> float:
+    """The column's score if all its terms are in, and otherwise a number that is no lower."""
+    criterion = candidates.criterion
+    relevance, folded = float(candidates.relevance[column]), float(candidates.folded[column])
+    if n_picks == 0:
+        return relevance
+    if criterion == MID or criterion == FCD:
+        return relevance - folded / n_picks
+    if criterion == MIQ:
+        return relevance / (folded / n_picks + 1e-4)
+    if criterion == FCQ:
+        return relevance / (folded / n_picks) if folded > 0 else np.inf
+    if criterion == JMIM or criterion == CMIM or candidates.n_terms[column] == n_picks:
+        return folded
+    return np.inf
+
+
+@kernel(inline=True)
+def _tie_margin(score: float) -> float:
+    return _TIE * max(1.0, abs(score))
+
+
+@kernel(inline=True)
+def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -> bool:
+    """Whether the column lacks a term and could still reach, or tie with, the score `best`."""
+    if not 0 <= candidates.n_terms[column] < n_picks:
+        return False
+    return bound(candidates, column, n_picks) >= best - _tie_margin(best)
+
+
+@kernel(inline=True)
+def raised(candidates: Candidates, column: int, n_picks: int, best: float) -> float:
+    """`best`, or the column's score if that is known and higher."""
+    is_known = candidates.n_terms[column] == n_picks
+    return max(best, bound(candidates, column, n_picks)) if is_known else best
+
+
+@kernel
+def contenders(candidates: Candidates, columns: Ints, n_picks: int, best: float) -> Ints:
+    found, size = np.empty(len(columns), np.int64), 0
+    for column in columns:
+        found[size] = column
+        size += needs_term(candidates, column, n_picks, best)
+    return found[:size]
+
+
+@kernel
+def leader(
+    candidates: Candidates, columns: Ints, n_picks: int, best: float, best_column: int
+) -> tuple[float, int]:
+    """The best known score among `columns` and the leader so far. Ties go to the lower column."""
+    for column in columns:
+        if candidates.n_terms[column] == n_picks:
+            score = bound(candidates, column, n_picks)
+            margin = _tie_margin(score)
+            if score > best + margin or (score >= best - margin and column < best_column):
+                best, best_column = score, column
+    return best, best_column

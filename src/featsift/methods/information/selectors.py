@@ -1,0 +1,165 @@
+"""MRMR, JointInformation and Univariate."""
+
+from typing import Any
+
+import numpy as np
+
+from featsift.methods.base import Selector
+from featsift.methods.information.binning import MOST_BINS, Rule, code_table, code_target
+from featsift.methods.information.correlated import CorrelatedTerms
+from featsift.methods.information.counted import CountedTerms
+from featsift.methods.information.criteria import CRITERIA, FCD, FCQ, MID
+from featsift.methods.information.greedy import Path, Terms, search
+from featsift.methods.ranking import Ranking, best_first
+from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.options import check_choice, check_count, check_flag
+from featsift.table.table import Table
+
+
+class _InformationSelector(Selector):
+    _criteria: dict[str, int]
+
+    def __init__(
+        self,
+        k: int | str,
+        criterion: str,
+        bins: int | str,
+        clip: bool,
+        keep: Any,
+        task: str,
+        n_jobs: int | None,
+    ) -> None:
+        self.k = k
+        self.criterion = criterion
+        self.bins = bins
+        self.clip = clip
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+
+    @property
+    def _sees_missing(self) -> bool:  # type: ignore[override]
+        return self._criteria[self.criterion] not in (FCD, FCQ)
+
+    def _check_options(self) -> None:
+        check_choice("criterion", self.criterion, self._criteria)
+        check_count("bins", self.bins, least=2, most=MOST_BINS, also=["auto", "sd"])
+        check_flag("clip", self.clip)
+
+    def _terms(self, table: Table, k: int) -> Terms:
+        criterion = self._criteria[self.criterion]
+        if criterion in (FCD, FCQ):
+            return CorrelatedTerms(table, bool(self.clip), k)
+        rule = Rule.of(self.bins, table.n_rows, table.y.n_classes, bool(self.clip))
+        return CountedTerms(code_table(table, rule), *code_target(table.y, rule), criterion, k)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        assert k is not None
+        terms = self._terms(table, k)
+        path = search(terms, self._criteria[self.criterion], k, keep)
+        details = {"relevance": terms.relevance}
+        for name, per_step in self._describe(path, terms).items():
+            details[name] = np.full(table.n_columns, np.nan)
+            details[name][path.picks] = per_step
+        return Ranking(path.picks, terms.relevance, details)
+
+    def _describe(self, path: Path, _terms: Terms) -> dict[str, Floats]:
+        return {"criterion": path.criterion}
+
+
+class MRMR(_InformationSelector):
+    """Minimum redundancy, maximum relevance (Peng, Long and Ding 2005).
+
+    Parameters
+    ----------
+    criterion : "mid" and "miq" take the difference and the quotient of mutual informations.
+        "fcd" and "fcq" do the same with the F statistic and the absolute correlation.
+    bins : "auto", a number of equal-frequency bins, or "sd" for cuts at mean +/- sd / 2.
+    clip : whether to tame wild values before taking an sd or a correlation.
+    k, keep, task, n_jobs : as for every selector. Kept columns count as redundancy.
+
+    Attributes
+    ----------
+    relevance_ : the mean relevance of the chosen columns.
+    redundancy_ : their mean redundancy over all pairs, each column with itself included.
+    """
+
+    _criteria = {name: CRITERIA[name] for name in ("mid", "miq", "fcd", "fcq")}
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        criterion: str = "mid",
+        bins: int | str = "auto",
+        clip: bool = True,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+
+    def _describe(self, path: Path, terms: Terms) -> dict[str, Floats]:
+        k = len(path.picks)
+        self.relevance_ = float(terms.relevance[path.picks].mean())
+        all_pairs = terms.self_redundancy[path.picks].sum() + 2 * path.folded.sum()
+        self.redundancy_ = float(all_pairs / k**2)
+        redundancy = path.folded / np.maximum(np.arange(k), 1)
+        return {"redundancy": redundancy, "criterion": path.criterion}
+
+
+class JointInformation(_InformationSelector):
+    """Greedy selection by what a column says about the target together with each chosen one.
+
+    Parameters
+    ----------
+    criterion : "jmi" sums I(f, s; y) over the chosen s, "jmim" takes the least of them, "cmim" the
+        least I(f; y | s), and "disr" sums I(f, s; y) / H(f, s, y).
+    bins, clip : as for `MRMR`.
+    k, keep, task, n_jobs : as for every selector. Kept columns count as chosen.
+    """
+
+    _criteria = {name: CRITERIA[name] for name in ("jmi", "jmim", "cmim", "disr")}
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        criterion: str = "jmi",
+        bins: int | str = "auto",
+        clip: bool = True,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+
+
+class Univariate(_InformationSelector):
+    """Each column on its own.
+
+    Parameters
+    ----------
+    criterion : "info_gain" is I(f; y) in bits; "f" is the ANOVA or regression F statistic.
+    bins, clip : as for `MRMR`.
+    k, keep, task, n_jobs : as for every selector.
+    """
+
+    _criteria = {"info_gain": MID, "f": FCD}
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        criterion: str = "info_gain",
+        bins: int | str = "auto",
+        clip: bool = True,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        relevance = self._terms(table, 1).relevance
+        return Ranking(best_first(relevance, k), relevance)

@@ -1,0 +1,68 @@
+"""Two vector operations for counting, in portable LLVM. Numba's loops cannot express them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from featsift.runtime.arrays import Array
+
+LANES = 8
+_BYTES, _WORDS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(64), LANES)
+
+# How many `count_overlaps` calls per word cost as much as a histogram of the word's 64 rows.
+BREAK_EVEN = 64 if binding.get_host_cpu_features().get("avx512vpopcntdq") else 14
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
+
+
+def _splat(builder: Any, value: Any, vector: Any) -> Any:
+    first = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
+    zeros = ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
+    return builder.shuffle_vector(first, first, zeros)
+
+
+def _match_word(_typing_context: Any, codes: Any, _offset: Any, _state: Any) -> Any:
+    """A bit for each of the 64 codes from `offset` that equals `state`."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, offset, state = arguments
+        chunk = builder.load(_pointer(context, builder, codes, array, offset, _BYTES), align=1)
+        wanted = _splat(builder, builder.trunc(state, ir.IntType(8)), _BYTES)
+        return builder.bitcast(builder.icmp_unsigned("==", chunk, wanted), ir.IntType(64))
+
+    return types.uint64(codes, types.int64, types.int64), generate
+
+
+def _count_overlaps(
+    _typing_context: Any, words: Any, _n: Any, planes: Any, _start: Any, table: Any, _cell: Any
+) -> Any:
+    """table[cell + lane] += the sum over w < n of popcount(words[w] & planes[start + 8w + lane])."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word_array, n, plane_array, start, table_array, cell = arguments
+        ours = _pointer(context, builder, words, word_array, n.type(0), n.type)
+        theirs = _pointer(context, builder, planes, plane_array, start, _WORDS)
+        out = _pointer(context, builder, table, table_array, cell, _WORDS)
+        popcount = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_WORDS, [_WORDS]), f"llvm.ctpop.v{LANES}i64"
+        )
+        total = cgutils.alloca_once_value(builder, builder.load(out, align=8))
+        with cgutils.for_range(builder, n) as loop:
+            word = _splat(builder, builder.load(builder.gep(ours, [loop.index])), _WORDS)
+            both = builder.and_(word, builder.load(builder.gep(theirs, [loop.index]), align=8))
+            builder.store(builder.add(builder.load(total), builder.call(popcount, [both])), total)
+        builder.store(builder.load(total), out, align=8)
+        return context.get_dummy_value()
+
+    return types.void(words, types.int64, planes, types.int64, table, types.int64), generate
+
+
+match_word: Callable[[Array, int, int], int] = intrinsic(_match_word)
+count_overlaps: Callable[[Array, int, Array, int, Array, int], None] = intrinsic(_count_overlaps)
