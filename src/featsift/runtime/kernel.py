@@ -14,15 +14,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, reorder: bool = ..., inline: bool = ...) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, reorder: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, reorder: bool = ..., inline: bool = ..., borrow: bool = ...
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, reorder: bool = False, inline: bool = False, borrow: bool = False
+) -> Any:
     """Compile on first call, as a serial function that releases the GIL, and cache on disk.
 
     `reorder` lets the compiler reorder floating-point sums so that it can vectorise them; NaN
-    keeps its meaning. `inline` suits small helpers that take arrays, in hot loops.
+    keeps its meaning. `inline` suits small helpers in hot loops. `borrow` is for a function that
+    neither allocates nor returns an array: it counts no references, which costs an atomic
+    operation each time an array is sliced or passed, on a cache line that threads fight over.
     """
     if function is None:
-        return partial(kernel, reorder=reorder, inline=inline)
+        return partial(kernel, reorder=reorder, inline=inline, borrow=borrow)
     compile_lazily = partial(
         numba.njit,
         nogil=True,
@@ -30,6 +36,7 @@ def kernel(function: Any = None, /, *, reorder: bool = False, inline: bool = Fal
         fastmath={"reassoc", "contract", "nsz"} if reorder else False,
         forceinline=inline,
         no_cfunc_wrapper=True,
+        _nrt=not borrow,
     )
     # Numba names a cache file after the function and watches that function's file alone. The
     # fingerprint keeps it from loading code that inlined an older helper from another file.

@@ -11,7 +11,7 @@ from featsift.runtime.kernel import kernel
 _WILD = 20  # Inner ranges that a value may lie outside the inner range.
 
 
-@kernel
+@kernel(borrow=True)
 def clip_columns(block: Floats) -> None:
     """Tame the wild values of each row of `block`, in place. Gaps stay gaps."""
     for j in range(len(block)):
@@ -19,7 +19,7 @@ def clip_columns(block: Floats) -> None:
         _clip(block[j], 0, n_present, mean, spread)
 
 
-@kernel
+@kernel(borrow=True)
 def standardize_columns(block: Floats, clip: bool) -> None:
     """Give each row of `block` mean 0 and population sd 1, in place. Gaps take the mean."""
     for j in range(len(block)):
@@ -57,13 +57,13 @@ def means_and_sds(data: Floats, starts: Ints, n_rows: int, clip: bool) -> Floats
     return found
 
 
-@kernel
+@kernel(borrow=True)
 def _location_and_scale(column: Floats, n_zeros: int, clip: bool) -> tuple[float, float]:
     _, mean, spread = _clipped_moments(column, n_zeros, clip)
     return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
 
 
-@kernel
+@kernel(borrow=True)
 def _clipped_moments(column: Floats, n_zeros: int, clip: bool) -> tuple[int, float, float]:
     n_present, mean, spread = _moments(column, n_zeros)
     if clip and _clip(column, n_zeros, n_present, mean, spread):
@@ -71,7 +71,7 @@ def _clipped_moments(column: Floats, n_zeros: int, clip: bool) -> tuple[int, flo
     return n_present, mean, spread
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, borrow=True)
 def _moments(column: Floats, n_zeros: int) -> tuple[int, float, float]:
     """The count, the mean, and the root of the summed squared deviations."""
     n_present, total, size = n_zeros, 0.0, 0.0
@@ -97,7 +97,7 @@ def _deviation(value: float, mean: float, unit: float) -> float:
     return (value - mean) * unit if value == value else 0.0
 
 
-@kernel
+@kernel(borrow=True)
 def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: float) -> bool:
     """Move wild values to the nearer end of the inner range; say whether there were any."""
     n_outer = max(1, n_present // 100)
@@ -116,7 +116,7 @@ def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: flo
     return moved
 
 
-@kernel
+@kernel(borrow=True)
 def _may_be_wild(column: Floats, n_zeros: int, n_outer: int, mean: float, sd: float) -> bool:
     """One vectorised pass that clears most columns.
 

@@ -182,7 +182,7 @@ def column_names(names: Sequence[Hashable] | None, positions: Ints) -> list[Hash
     return [f"x{j}" if names is None else names[j] for j in positions.tolist()]
 
 
-@kernel
+@kernel(borrow=True)
 def _gather_from_columns(source: Array, positions: Ints, out: Floats) -> None:
     for j in range(len(positions)):
         column, copy = source[positions[j]], out[j]
@@ -190,7 +190,7 @@ def _gather_from_columns(source: Array, positions: Ints, out: Floats) -> None:
             copy[i] = column[i]
 
 
-@kernel
+@kernel(borrow=True)
 def _gather_from_rows(source: Array, positions: Ints, out: Floats) -> None:
     # Tiles of rows stay in the L1 cache while each of their columns is written in one run.
     n_rows = source.shape[0]
