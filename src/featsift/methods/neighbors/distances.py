@@ -18,7 +18,7 @@ TILE_ROWS = 4
 CHUNK = 128  # So many columns of a panel stay in the L1 cache.
 
 
-@kernel
+@kernel(borrow=True)
 def write_columns(block: Floats, order: Ints, first: int, rows: Floats, panels: Array) -> None:
     """Store the columns that are the rows of `block`, from `first` on, with samples in `order`."""
     width = panels.shape[2]
@@ -36,7 +36,7 @@ def write_columns(block: Floats, order: Ints, first: int, rows: Floats, panels: 
                 row[f] = block[f, sample]
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, borrow=True)
 def exact_distance(rows: Floats, i: int, j: int, n_columns: int, metric: int) -> float:
     one, other, total = np.uint64(i), np.uint64(j), 0.0
     if metric == SQUARED:
@@ -88,7 +88,7 @@ def fill_strip(
                     store(out, cell, total)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _tile(packed: Array, q: int, panels: Array, at: int, count: int, metric: int) -> Any:
     first = second = third = fourth = spread(load(panels, at), 0.0)
     for f in range(count):

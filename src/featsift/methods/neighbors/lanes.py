@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = numba.config.CPU_FEATURES
 # Four sums of this size and their operands fit in the registers. It never changes a result.
 VECTOR_BYTES = (
     128 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
@@ -81,6 +81,23 @@ def _chooser(comparison: str) -> Any:
     return intrinsic(choose)
 
 
+def _reducer(comparison: str) -> Any:
+    def reduce(_typing_context: Any, lanes: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            index, vector, count = ir.IntType(32), arguments[0], lanes.count
+            while count := count // 2:
+                low, high = (
+                    builder.shuffle_vector(vector, vector, ir.VectorType(index, count)(list(half)))
+                    for half in (range(count), range(count, 2 * count))
+                )
+                vector = builder.select(builder.fcmp_ordered(comparison, low, high), low, high)
+            return builder.extract_element(vector, index(0))
+
+        return lanes.dtype(lanes), generate
+
+    return intrinsic(reduce)
+
+
 def _at_most(_typing_context: Any, lanes: Any, _limits: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         flags = builder.fcmp_ordered("<=", *arguments)
@@ -120,5 +137,7 @@ store: Callable[[Any, int, Any], None] = intrinsic(_store)
 spread: Callable[[Any, float], Any] = intrinsic(_spread)
 larger: Callable[[Any, Any], Any] = _chooser(">")
 smaller: Callable[[Any, Any], Any] = _chooser("<")
+greatest_lane: Callable[[Any], float] = _reducer(">")
+least_lane: Callable[[Any], float] = _reducer("<")
 # A bit per lane, set where the first vector is at most the second.
 at_most: Callable[[Any, Any], Any] = intrinsic(_at_most)

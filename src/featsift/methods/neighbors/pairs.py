@@ -113,7 +113,7 @@ def near_pairs(strip: Floats, queries: Ints, bounds: Ints) -> Pairs:
     return starts, neighbors[:used], shares[:used]
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, borrow=True)
 def _near_limit(distances: Floats, own: int) -> float:
     total = squares = distances[own] = 0.0
     for j in range(len(distances)):
@@ -125,7 +125,7 @@ def _near_limit(distances: Floats, own: int) -> float:
     return float(mean - np.sqrt(squares / (len(distances) - 1)) / 2)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _bound_kth(
     distances: Array, low: int, high: int, k: int, minima: Array, scratch: Floats
 ) -> float:
@@ -145,7 +145,7 @@ def _bound_kth(
     return _kth_least(scratch, len(minima), k)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, end: int) -> int:
     """Append the positions whose distance is within `reach`, and return the new end."""
     for start in range(low - low % _WIDTH, high, _WIDTH):
@@ -159,7 +159,7 @@ def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, e
     return end
 
 
-@kernel
+@kernel(borrow=True)
 def _kth_least(values: Floats, count: int, k: int) -> float:
     """Quickselect on the first `count` values, which it overwrites, with no branch per value."""
     while True:
@@ -178,7 +178,7 @@ def _kth_least(values: Floats, count: int, k: int) -> float:
         count = n_kept
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _keep_up_to(limit: float, neighbors: Ints, distances: Floats, start: int, end: int) -> int:
     kept = start
     for at in range(start, end):

@@ -3,7 +3,16 @@
 import numpy as np
 
 from featsift.methods.neighbors.distances import MANHATTAN, MIXED
-from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller, spread, store
+from featsift.methods.neighbors.lanes import (
+    VECTOR_BYTES,
+    greatest_lane,
+    larger,
+    least_lane,
+    load,
+    smaller,
+    spread,
+    store,
+)
 from featsift.methods.neighbors.pairs import Pairs, near_pairs
 from featsift.methods.neighbors.space import Space
 from featsift.runtime.arrays import Array, Floats, Ints
@@ -75,32 +84,53 @@ def _unit_space(table: Table, order: Ints, clip: bool, precision: type) -> Space
     return space
 
 
-@kernel
 def _scale_to_unit(block: Floats, n_levels: Ints, clip: bool) -> None:
     """Numbers span 0 to 1, and gaps take the mean. Text keeps its codes, and gaps get their own."""
+    text = np.flatnonzero(n_levels)
+    codes = block[text]
+    if clip:
+        clip_columns(block)
+    _scale_numbers(block)
+    block[text] = np.fmin(codes, n_levels[text, None])
+
+
+@kernel(borrow=True)
+def _scale_numbers(block: Floats) -> None:
     for j in range(len(block)):
         column = block[j]
-        if n_levels[j]:
-            for i in range(len(column)):
-                column[i] = column[i] if column[i] == column[i] else n_levels[j]
-            continue
-        if clip:
-            clip_columns(block[j : j + 1])
-        low, high = np.inf, -np.inf
-        for i in range(len(column)):
-            low = column[i] if column[i] < low else low
-            high = column[i] if column[i] > high else high
+        low, high = _extent(column)
         span, n_gaps = high / 2 - low / 2, 0  # Halves cannot overflow.
         for i in range(len(column)):
             n_gaps += column[i] != column[i]
             column[i] = (column[i] / 2 - low / 2) / span if span > 0 else 0.0
         if n_gaps:
-            total = 0.0
-            for i in range(len(column)):
-                total += column[i] if column[i] == column[i] else 0.0
-            mean = total / (len(column) - n_gaps)
-            for i in range(len(column)):
-                column[i] = column[i] if column[i] == column[i] else mean
+            _fill_with_mean(column, len(column) - n_gaps)
+
+
+@kernel(inline=True, borrow=True)
+def _extent(column: Floats) -> tuple[float, float]:
+    """The least and the greatest value. Gaps fail every comparison, and so are passed over."""
+    if len(column) < _WIDTH:
+        low, high = np.inf, -np.inf
+        for i in range(len(column)):
+            low = column[i] if column[i] < low else low
+            high = column[i] if column[i] > high else high
+        return low, high
+    lows = spread(load(column, 0), np.inf)
+    highs = spread(lows, -np.inf)
+    for i in range(0, len(column), _WIDTH):
+        values = load(column, min(i, len(column) - _WIDTH))
+        lows, highs = smaller(values, lows), larger(values, highs)
+    return least_lane(lows), greatest_lane(highs)
+
+
+@kernel(reorder=True, borrow=True)
+def _fill_with_mean(column: Floats, n_present: int) -> None:
+    total = 0.0
+    for i in range(len(column)):
+        total += column[i] if column[i] == column[i] else 0.0
+    for i in range(len(column)):
+        column[i] = column[i] if column[i] == column[i] else total / n_present
 
 
 @kernel
@@ -119,7 +149,7 @@ def _weigh_by_prior(
             weights[at] *= factors[np.uint64(classes[np.uint64(neighbors[at])])]
 
 
-@kernel
+@kernel(borrow=True)
 def _weigh_by_change(
     queries: Ints, starts: Ints, neighbors: Ints, weights: Floats, amounts: Floats
 ) -> None:

@@ -1,14 +1,18 @@
 """The public selectors that score columns by near rows."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from featsift.methods.base import Selector
+from featsift.methods.base import Selector, TargetUse
+from featsift.methods.neighbors.graph import graph_scatter
 from featsift.methods.neighbors.relief import relief_scores
+from featsift.methods.neighbors.trace import Scatter, target_scatter
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Ints
-from featsift.runtime.options import check_count, check_flag
+from featsift.runtime.options import check_choice, check_count, check_flag
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
@@ -90,3 +94,127 @@ class MultiSURF(Selector):
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         scores = relief_scores(table, None, bool(self.clip))
         return Ranking(best_first(scores, k), scores)
+
+
+class LaplacianScore(Selector):
+    """Favour columns that change little between joined rows. `scores_` is 1 - the score.
+
+    Parameters
+    ----------
+    graph : "knn" joins each row to its nearest and ignores the target. "class" joins the rows of
+        a class, which gives the F-test's order; for regression `scores_` is then R squared.
+    n_neighbors : how many nearest rows "knn" joins a row to.
+    clip : whether to tame wild values before taking a column's sd.
+    """
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        graph: str = "knn",
+        n_neighbors: int = 5,
+        clip: bool = True,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+        self.clip = clip
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+
+    def _target_use(self) -> TargetUse:
+        return "required" if self.graph == "class" else "ignored"
+
+    def _check_options(self) -> None:
+        check_choice("graph", self.graph, ("knn", "class"))
+        check_count("n_neighbors", self.n_neighbors)
+        check_flag("clip", self.clip)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        if self.graph == "class":
+            scatter, f = target_scatter(table, bool(self.clip))
+            return Ranking(best_first(f, k), scatter.between)
+        total, along_edges = graph_scatter(table, int(self.n_neighbors), bool(self.clip))
+        scores = 1 - np.divide(along_edges, total, out=np.ones(len(total)), where=total > 0)
+        return Ranking(best_first(scores, k), scores)
+
+
+class TraceRatio(Selector):
+    """The set of columns with the greatest ratio of between-class to within-class scatter.
+
+    Without a target, the ratio is of total scatter to scatter between near rows.
+
+    Parameters
+    ----------
+    standardize : whether each column has variance 1. With a target, that gives the F-test's order.
+    n_neighbors : how many nearest rows count as near, without a target.
+    clip : whether to tame wild values before taking a column's sd.
+
+    Attributes
+    ----------
+    ratio_ : the ratio of the chosen set. `scores_` is between - ratio_ * within.
+    """
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        standardize: bool = True,
+        n_neighbors: int = 5,
+        clip: bool = True,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.standardize = standardize
+        self.n_neighbors = n_neighbors
+        self.clip = clip
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+
+    def _target_use(self) -> TargetUse:
+        return "optional"
+
+    def _check_options(self) -> None:
+        check_flag("standardize", self.standardize)
+        check_count("n_neighbors", self.n_neighbors)
+        check_flag("clip", self.clip)
+
+    def _fit_table(self, table: Table) -> Self:
+        self.ratio_ = 0.0
+        self._depends_on_k: tuple[Scatter, Ints] | None = None
+        return super()._fit_table(table)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        assert k is not None
+        clip, f = bool(self.clip), None
+        if table.target is None:
+            scatter = Scatter.of_graph(*graph_scatter(table, int(self.n_neighbors), clip))
+        else:
+            scatter, f = target_scatter(table, clip)
+        if not self.standardize:
+            scatter, f = scatter.in_own_units(table, clip), None
+
+        if f is None:
+            self._depends_on_k = scatter, keep
+            chosen = scatter.best_set(k, keep)
+            ranking = scatter.ranking(chosen)
+        else:  # between + within is constant, so the best columns make the best set.
+            chosen = pd.unique(np.concatenate([keep, best_first(f, k)]))[:k]
+            ranking = replace(scatter.ranking(chosen), order=chosen)
+        self.ratio_ = scatter.ratio(chosen)
+        return ranking
+
+    def top(self, k: int) -> Ints:
+        """The best set of `k` columns, which need not be part of the best larger set."""
+        if self._depends_on_k is None or not len(self._keep) < k < len(self.order_):
+            return super().top(k)
+        scatter, keep = self._depends_on_k
+        chosen = scatter.best_set(k - len(self._keep) + len(keep), keep)
+        return self._complete(scatter.ranking(chosen).order, k)

@@ -99,7 +99,7 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _LINE)
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, borrow=True)
 def _measure_rows(rows: Floats, metric: int, sizes: Array) -> None:
     for i in range(len(rows)):
         total = 0.0
@@ -109,7 +109,7 @@ def _measure_rows(rows: Floats, metric: int, sizes: Array) -> None:
         sizes[i] = total
 
 
-@kernel
+@kernel(borrow=True)
 def _mirror(strip: Array, first: int, square: Array) -> None:
     """Copy the rows from `first` on, as far as the diagonal block, and their transpose."""
     for q in range(len(strip)):
