@@ -1,0 +1,100 @@
+"""SciPy's BLAS and LAPACK, callable from kernels, on C-ordered float64 arrays.
+
+The routines are linked by name rather than by address, which lets their callers be cached.
+Fortran sees each array transposed, and takes every scalar by address.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+
+from featsift.runtime.arrays import Floats
+from featsift.runtime.kernel import kernel
+
+
+def _routine(library: str, name: str, n_arguments: int) -> Any:
+    symbol = f"featsift_{name}"
+    add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    return types.ExternalFunction(symbol, types.void(*[types.voidptr] * n_arguments))
+
+
+def _address(_typing_context: Any, value: Any) -> Any:
+    """The address of an array's data, or of a copy of a scalar on the caller's stack."""
+    kind = value
+    if isinstance(value, types.Integer) and value.bitwidth > 8:
+        kind = types.int32
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if isinstance(kind, types.Array):
+            pointer = context.make_array(kind)(context, builder, arguments[0]).data
+        else:
+            pointer = cgutils.alloca_once_value(builder, arguments[0])
+        return builder.bitcast(pointer, cgutils.voidptr_t)
+
+    return types.voidptr(kind), generate
+
+
+_at: Any = intrinsic(_address)
+_dgemm, _dgemv = _routine("blas", "dgemm", 13), _routine("blas", "dgemv", 11)
+_dsyrk, _dposv = _routine("blas", "dsyrk", 10), _routine("lapack", "dposv", 8)
+_AS_IS, _TRANSPOSED, _LOWER = np.frombuffer(b"NTL", np.uint8)
+
+
+@kernel
+def add_product(factor: float, left: Floats, right: Floats, transpose: bool, out: Floats) -> None:
+    """out += factor * left @ right, or with `right` transposed."""
+    if left.size == 0 or right.size == 0:
+        return
+    form, one = _at(_TRANSPOSED if transpose else _AS_IS), _at(1.0)
+    height, width = _at(right.shape[0]), _at(right.shape[1])
+    if len(left) == 1:
+        step = _at(1)
+        _dgemv(
+            form,
+            width,
+            height,
+            _at(factor),
+            _at(right),
+            width,
+            _at(left),
+            step,
+            one,
+            _at(out),
+            step,
+        )
+    else:
+        inner, outer = _at(left.shape[1]), _at(out.shape[1])
+        _dgemm(
+            form,
+            _at(_AS_IS),
+            outer,
+            _at(len(left)),
+            inner,
+            _at(factor),
+            _at(right),
+            width,
+            _at(left),
+            inner,
+            one,
+            _at(out),
+            outer,
+        )
+
+
+@kernel
+def add_gram(block: Floats, of_rows: bool, out: Floats) -> None:
+    """Add block @ block.T (`of_rows`) or block.T @ block to the upper triangle of `out`."""
+    form, one, side = _at(_TRANSPOSED if of_rows else _AS_IS), _at(1.0), _at(len(out))
+    depth, width = _at(block.size // len(out)), _at(block.shape[1])
+    _dsyrk(_at(_LOWER), form, side, depth, one, _at(block), width, one, _at(out), side)
+
+
+@kernel
+def solve_positive(upper: Floats, sides: Floats, status: Any) -> None:
+    """Solve for each row of `sides` by Cholesky, in place. `status` (int32) gets 0 on success."""
+    side = _at(len(upper))
+    _dposv(_at(_LOWER), side, _at(len(sides)), _at(upper), side, _at(sides), side, _at(status))

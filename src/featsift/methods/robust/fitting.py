@@ -1,0 +1,70 @@
+"""Put a step and a rule together, and read the result back in the table's terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from featsift.methods.robust.cholesky import cholesky
+from featsift.methods.robust.lsqr import lsqr
+from featsift.methods.robust.problem import Problem
+from featsift.methods.robust.projection import ProjectionStep, Projector, SmoothedRule
+from featsift.methods.robust.quasi_newton import QuasiNewtonRule
+from featsift.methods.robust.reweighting import Outcome, PlainRule, Settings, reweight
+from featsift.methods.robust.steps import ExactStep
+from featsift.runtime.arrays import Floats
+
+
+def auto_gamma(problem: Problem, p: float) -> float:
+    return 0.2 * problem.largest_gamma or 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`coef` is outputs by columns. `weights` and `pulls` hold ||w_j|| and ||a_j' U||."""
+
+    coef: Floats
+    weights: Floats
+    pulls: Floats
+    objective: Floats
+    converged: bool
+
+
+class Fitter:
+    """Fits one problem under many settings, reusing what does not change the answer."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.optima: dict[str, Outcome] = {}  # Per step, the latest for p = 1.
+
+    @cached_property
+    def projector(self) -> Projector:
+        return Projector(self.problem)
+
+    def fit(self, step_name: str, settings: Settings) -> Fit:
+        problem, outcome = self.problem, self._minimise(step_name, settings)
+        design, scales = outcome.best.design, problem.scales[outcome.best.design.columns]
+        by_variable = problem.rotation.T @ outcome.best.coef
+        by_column = by_variable
+        if design.has_groups:
+            pooled = np.sqrt(np.add.reduceat(by_variable**2, design.starts, axis=1))
+            by_column = np.where(design.widths > 1, pooled, by_variable[:, design.starts])
+        coef = np.zeros((len(by_variable), len(problem.scales)))
+        weights = np.zeros(len(problem.scales))
+        coef[:, design.columns] = by_column * scales
+        weights[design.columns] = outcome.best.sizes * scales
+        pulls = problem.pulls(outcome.last.dual)
+        return Fit(coef, weights, pulls, outcome.objective, outcome.converged)
+
+    def _minimise(self, step_name: str, settings: Settings) -> Outcome:
+        problem = self.problem
+        if step_name == "projection":
+            projection = ProjectionStep(self.projector, problem.targets, settings)
+            return reweight(projection, SmoothedRule(problem, self.projector, settings), settings)
+        step = ExactStep(lsqr if step_name == "lsqr" else cholesky, problem.targets, settings.gamma)
+        if settings.p < 1 or not settings.accelerate:
+            return reweight(step, PlainRule(problem, settings), settings)
+        start = self.optima.get(step_name)
+        rule = QuasiNewtonRule(problem, settings, start)
+        self.optima[step_name] = reweight(step, rule, settings, start.last if start else None)
+        return self.optima[step_name]

@@ -1,0 +1,100 @@
+"""The exact step: minimise  sum_i ||a_i W - b_i||^2 / r_i + gamma sum_j ||w_j||^2 / q_j.
+
+It is posed on the smaller side, scaled to a nearly unit diagonal, as a correction to the last
+round's solution. The direct step and the LSQR step differ only in the solver.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.methods.robust.problem import Design, Solution
+from featsift.methods.robust.products import System
+from featsift.runtime.arrays import Floats
+
+_TALL = 0.6  # Variables per row below which the equations are written for W.
+_WIDE_FLOOR, _TALL_FLOOR, _TINY = 1e-13, 1e-11, 1e-40
+_PRECISION = 1e-14
+
+
+class Weights(NamedTuple):
+    """A step's input. An iterative solver may leave a relative error of about `accuracy`."""
+
+    design: Design
+    q: Floats
+    r: Floats
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class ExactStep:
+    solve: Callable[[System, Floats, float], Floats]
+    targets: Floats
+    gamma: float
+
+    def __call__(self, weights: Weights, last: Solution | None) -> Solution:
+        design = weights.design
+        q = np.maximum(design.spread(weights.q), _TINY)
+        if len(q) < _TALL * len(weights.r):
+            return self._for_coefficients(design, q, weights.r, weights.accuracy, last)
+        return self._for_multipliers(design, q, weights.r, weights.accuracy, last)
+
+    def _for_multipliers(
+        self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
+    ) -> Solution:
+        """W = Q A' L with (A Q A' + gamma R) L = B: the shortest solution of a wide system."""
+        targets, gamma, total = self.targets, self.gamma, q.sum()
+        # Centring makes A Q A' singular, so r cannot be allowed to vanish beside it.
+        damping = np.maximum(gamma * r, _WIDE_FLOOR * total)
+        root_q, root_damping, outer = np.sqrt(q), np.sqrt(damping), (total + damping) ** -0.5
+
+        start = targets if last is None else last.dual
+        gradient = design.transpose_times(start)
+        fitted = design.times(q * gradient) + damping * start
+        multiple = np.vdot(start, targets) / max(np.vdot(start, fitted), _TINY**2)
+        sides = outer * (targets - multiple * fitted)
+        # An error in the equations goes straight into J, so it must be small beside every residual.
+        allowed = max(min(0.01 * r.min(), accuracy * r.sum() / len(r)), _PRECISION)
+        system = System(design.matrix, True, outer, root_q, root_damping)
+        change = self.solve(system, sides, allowed * sqrt(outer @ outer))
+
+        gradient = multiple * gradient + change[:, : len(q)] / root_q
+        multipliers = multiple * start + change[:, len(q) :] / root_damping
+        coef = q * gradient
+        residual = targets - design.times(coef)
+        # In this form, the solver's error enters the value only when squared.
+        value = gamma * np.vdot(multipliers, targets + residual - damping * multipliers)
+        return Solution(design, coef, residual, gamma * multipliers, value)
+
+    def _for_coefficients(
+        self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
+    ) -> Solution:
+        """The least-squares solution of [R^-1/2 A; (gamma / Q)^1/2] W = [R^-1/2 B; 0]."""
+        row_weights = 1 / np.maximum(r, max(_TALL_FLOOR * r.max(), _TINY))
+        penalties = self.gamma / q
+        coef, residual = self._resume(design, last)
+        if len(q):
+            total, inner, diagonal = row_weights.sum(), np.sqrt(row_weights), np.sqrt(penalties)
+            outer = (total + penalties) ** -0.5
+            sides = np.concatenate([inner * residual, -diagonal * coef], axis=1)
+            allowed = accuracy * min(self.gamma, sqrt(len(r))) * outer.sum() / len(q)
+            system = System(design.matrix, False, outer, inner, diagonal)
+            change = outer * self.solve(system, sides, allowed)
+            # Updating keeps the digits of tiny residuals, which the multipliers divide by r.
+            coef, residual = coef + change, residual - design.times(change)
+        dual = row_weights * residual
+        value = np.vdot(dual, residual) + np.vdot(coef, penalties * coef)
+        return Solution(design, coef, residual, dual, value)
+
+    def _resume(self, design: Design, last: Solution | None) -> tuple[Floats, Floats]:
+        """The last W on these columns, and its residual."""
+        if last is not None and last.design is design:
+            return last.coef, last.residual
+        coef = np.zeros((len(self.targets), len(design.offsets)))
+        if last is not None:
+            _, here, there = np.intersect1d(design.columns, last.design.columns, True, True)
+            coef[:, design.variables(here)] = last.coef[:, last.design.variables(there)]
+        return coef, self.targets - design.times(coef)
