@@ -1,0 +1,125 @@
+"""A table becomes one byte a cell, once, for every forest that is grown on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featsift.methods.forest.state import GAP
+from featsift.runtime.arrays import Array, Floats, Ints, Mask
+from featsift.runtime.kernel import kernel
+from featsift.table.levels import level_counts, pool_levels, recode
+from featsift.table.table import Table
+
+
+@dataclass(frozen=True)
+class CodedTable:
+    """`codes` holds a column in each row. The table's rows are sorted by `target`.
+
+    A number's code is its rank among the column's distinct values, or its quantile if they are
+    too many. `target` holds class positions, or numbers with mean 0 and variance 1.
+    """
+
+    codes: Array
+    n_codes: Ints
+    is_text: Mask
+    has_gap: Mask
+    target: Floats
+    n_classes: int
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.codes)
+
+    def take(self, columns: Ints) -> "CodedTable":
+        """A copy of the columns, which may repeat."""
+        return replace(
+            self,
+            codes=self.codes[columns],
+            n_codes=self.n_codes[columns],
+            is_text=self.is_text[columns],
+            has_gap=self.has_gap[columns],
+        )
+
+
+def code_table(table: Table) -> CodedTable:
+    table.require_dense(5)  # The codes, then a copy with shadows, by column and by row.
+    target = table.y.values.astype(np.float64)
+    row_order = np.argsort(target, kind="stable")
+    if not table.y.n_classes:
+        target /= 2.0 ** (np.frexp(abs(target).max())[1] - 1)  # Now squares cannot overflow.
+        target = (target - target.mean()) / target.std()
+
+    codes = np.empty((table.n_columns, table.n_rows), np.uint8)
+    n_codes, has_gap = np.empty(table.n_columns, np.int64), np.empty(table.n_columns, bool)
+    n_levels = table.n_levels
+
+    def code_block(start: int, stop: int, block: Floats) -> None:
+        for j in np.flatnonzero(n_levels[start:stop]):
+            # One code stays free, because a text column's gaps are ranked as one more level.
+            states = pool_levels(level_counts(block[j], n_levels[start + j]), GAP - 1)
+            block[j] = recode(block[j], states)
+        ordered = np.sort(block)
+        has_gap[start:stop] = np.isnan(ordered[:, -1])
+        edges = np.empty(GAP + 1)
+        _code_columns(block, ordered, row_order, edges, codes[start:stop], n_codes[start:stop])
+
+    table.map_columns(code_block)
+    is_text = n_levels > 0
+    n_codes += is_text & has_gap
+    return CodedTable(codes, n_codes, is_text, has_gap, target[row_order], table.y.n_classes)
+
+
+@kernel(borrow=True)
+def _code_columns(
+    block: Floats, ordered: Floats, row_order: Ints, edges: Floats, codes: Array, n_codes: Ints
+) -> None:
+    last = len(row_order) - 1
+    for j in range(len(block)):
+        column, coded = block[j], codes[j]
+        n_codes[j] = n_edges = _find_edges(ordered[j], edges)
+        widest = 1
+        while 2 * widest < n_edges:
+            widest *= 2
+        for i in range(n_edges, 2 * widest):
+            edges[i] = np.inf
+        # Four branch-free binary searches at a time, so that their waits for memory overlap.
+        for i in range(0, last + 1, 4):
+            rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            a, b = column[row_order[rows[0]]], column[row_order[rows[1]]]
+            c, d = column[row_order[rows[2]]], column[row_order[rows[3]]]
+            at_a = at_b = at_c = at_d = np.uint64(0)
+            step = np.uint64(widest)
+            while step:
+                at_a += step * np.uint64(edges[at_a + step] <= a)
+                at_b += step * np.uint64(edges[at_b + step] <= b)
+                at_c += step * np.uint64(edges[at_c + step] <= c)
+                at_d += step * np.uint64(edges[at_d + step] <= d)
+                step >>= np.uint64(1)
+            coded[rows[0]] = at_a if a == a else np.uint64(GAP)
+            coded[rows[1]] = at_b if b == b else np.uint64(GAP)
+            coded[rows[2]] = at_c if c == c else np.uint64(GAP)
+            coded[rows[3]] = at_d if d == d else np.uint64(GAP)
+
+
+@kernel(borrow=True)
+def _find_edges(ordered: Floats, edges: Floats) -> int:
+    """Write the least value of each code, and return how many codes there are."""
+    n_values = len(ordered)
+    while n_values > 1 and ordered[n_values - 1] != ordered[n_values - 1]:
+        n_values -= 1
+    n_runs = 1
+    for i in range(1, n_values):
+        n_runs += ordered[i] != ordered[i - 1]
+    # Each code takes an equal share of the distinct values, and not of the rows: one common
+    # value, such as zero, must not use up the codes of the others.
+    n_edges = min(n_runs, GAP)
+    edges[0], n_found, run = ordered[0], 1, 0
+    for i in range(1, n_values):
+        run += ordered[i] != ordered[i - 1]
+        edges[np.uint64(n_found)] = ordered[i]
+        n_found += run * n_edges >= n_found * n_runs
+    return n_edges

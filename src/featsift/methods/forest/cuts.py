@@ -1,0 +1,44 @@
+"""What the two ways of searching a node share.
+
+With L and R the weights of the two sides, a cut lowers the summed squared error by
+(L + R) e^2 / (L R), where e is the sum of one side's deviations from the node's mean. Gini impurity
+is the squared error of the class indicators, so two classes are searched as one number.
+"""
+
+from typing import NamedTuple
+
+from featsift.methods.forest.lanes import Lanes, floats, where
+from featsift.methods.forest.state import inner
+from featsift.runtime.kernel import kernel
+
+
+class Search(NamedTuple):
+    """The sizes of one node and one batch of candidate columns."""
+
+    n_rows: int
+    n_classes: int  # 0 when the target is searched as one number.
+    weight: float
+    mean: float  # Of the targets in the sort keys.
+    least_leaf: int
+    n_codes: int
+    n_lanes: int
+    has_text: bool
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def no_cuts() -> tuple[Lanes, Lanes]:
+    """Gains and codes before any cut is found. A cut that gains nothing still counts."""
+    return floats(-1), floats(0)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def better_cuts(
+    best: tuple[Lanes, Lanes], gain: Lanes, code: Lanes, weight: Lanes, search: Search
+) -> tuple[Lanes, Lanes]:
+    """Take the new cut where it gains more, and leaves enough weight on each side."""
+    fits = (weight >= search.least_leaf) & (floats(search.weight - search.least_leaf) >= weight)
+    gain = where(fits, gain, -1)
+    is_better = gain > best[0]
+    return where(is_better, gain, best[0]), where(is_better, code, best[1])

@@ -1,0 +1,62 @@
+"""Backward elimination: rank, drop the weakest columns, and rank the rest again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.methods.forest.codes import CodedTable
+from featsift.methods.forest.forest import Forest, Settings, grow_forest
+from featsift.methods.ranking import best_first
+from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.progress import track
+
+
+@dataclass(frozen=True)
+class Round:
+    """One forest, and the columns that it was grown on in the order of its figures."""
+
+    columns: Ints
+    forest: Forest
+
+    def ranked(self) -> Ints:
+        return self.columns[best_first(self.forest.importance)]
+
+
+def eliminate(
+    table: CodedTable,
+    settings: Settings,
+    rng: np.random.Generator,
+    step: float,
+    last_size: int,
+    keep: Ints,
+) -> list[Round]:
+    """Drop the share `step` of the columns in each round, never those in `keep`."""
+    sizes = [table.n_columns]
+    while sizes[-1] > last_size:
+        sizes.append(max(last_size, sizes[-1] - max(1, int(step * sizes[-1]))))
+
+    rounds: list[Round] = []
+    columns = np.arange(table.n_columns)
+    with track("Eliminating columns", len(sizes)) as advance:
+        for size in sizes:
+            if rounds:
+                ranked = rounds[-1].ranked()
+                columns = np.sort(np.append(keep, ranked[~np.isin(ranked, keep)])[:size])
+            rounds.append(Round(columns, grow_forest(table.take(columns), settings, rng)))
+            advance(1)
+    return rounds
+
+
+def error_curve(rounds: list[Round]) -> tuple[Floats, Floats]:
+    """Each round's out-of-bag error and its standard error, over the rows that all have tested."""
+    errors = np.array([each.forest.row_errors for each in rounds])
+    errors = errors[:, ~np.isnan(errors).any(axis=0)]
+    if errors.shape[1] < 2:
+        return np.full(len(rounds), np.nan), np.full(len(rounds), np.nan)
+    return errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(errors.shape[1])
+
+
+def smallest_good_round(errors: Floats, standard_errors: Floats) -> int:
+    """The last round within one standard error of the best; the first, if none was tested."""
+    best = errors.argmin()
+    return int(np.flatnonzero(errors <= errors[best] + standard_errors[best]).max(initial=0))

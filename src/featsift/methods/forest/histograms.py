@@ -1,0 +1,102 @@
+"""The best cut in a large node: add up its rows by code, then try each code in all lanes."""
+
+import numpy as np
+
+from featsift.methods.forest.cuts import Search, better_cuts, no_cuts
+from featsift.methods.forest.lanes import WIDTH, Lanes, floats, load, store, unzip
+from featsift.methods.forest.state import GAP, Batch, Node, inner
+from featsift.runtime.arrays import Array
+from featsift.runtime.kernel import kernel
+
+_BIN = 2 * WIDTH  # The floats of one code: a pair per lane.
+
+
+@inner
+@kernel(borrow=True)
+def add_rows(codes: Array, start: int, stop: int, search: Search, node: Node, batch: Batch) -> None:
+    """Add these rows' pairs to the histogram. A text lane's bins are put in order of rank."""
+    histogram = batch.histogram
+    for lane in range(0, search.n_lanes, 4):
+        a, b = batch.offsets[lane], batch.offsets[lane + 1]
+        c, d = batch.offsets[lane + 2], batch.offsets[lane + 3]
+        for i in range(start, stop):
+            row, pair = node.offsets[np.uint64(i)], load(node.pairs, 2 * i, 2)
+            found = codes[row + a], codes[row + b], codes[row + c], codes[row + d]
+            for k in range(4):
+                at = np.int64(found[k]) * _BIN + 2 * (lane + k)
+                store(histogram, at, load(histogram, at, 2) + pair)
+    moved = batch.level_sums
+    for lane in range(search.n_lanes if search.has_text else 0):
+        for rank in range(batch.n_levels[lane]):
+            at = np.int64(np.uint8(batch.levels[lane, rank])) * _BIN + 2 * lane
+            store(moved, 2 * rank, load(histogram, at, 2))
+            histogram[at] = histogram[at + 1] = 0
+        for rank in range(batch.n_levels[lane]):
+            store(histogram, rank * _BIN + 2 * lane, load(moved, 2 * rank, 2))
+            moved[2 * rank] = moved[2 * rank + 1] = 0
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _take_bin(histogram: Array, code: int, empties: bool) -> tuple[Lanes, Lanes]:
+    first, second = unzip(load(histogram, code * _BIN, _BIN))
+    if empties:
+        store(histogram, code * _BIN, floats(0))
+        store(histogram, code * _BIN + WIDTH, floats(0))
+    return first, second
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def cut_by_mean(search: Search, batch: Batch, downward: bool, empties: bool) -> tuple[Lanes, Lanes]:
+    """Like `cut_sorted`, from a histogram of (weight, weighted deviation from the mean)."""
+    best, weight, excess = no_cuts(), floats(0), floats(0)
+    for step in range(search.n_codes):
+        code = search.n_codes - 1 - step if downward else step
+        more_weight, more_excess = _take_bin(batch.histogram, code, empties)
+        weight += more_weight
+        excess += more_excess
+        gain = excess * excess / (weight * (floats(search.weight) - weight))
+        best = better_cuts(best, gain, floats(code), weight, search)
+    _take_bin(batch.histogram, GAP, empties)
+    return best
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def cut_by_classes(
+    codes: Array, search: Search, node: Node, batch: Batch, downward: bool
+) -> tuple[Lanes, Lanes]:
+    """Like `cut_sorted`. Classes pass through the histogram two at a time, so it stays in cache.
+
+    The gain here is sum(L_c^2) / L + sum(R_c^2) / R, which orders a node's cuts in the same way.
+    """
+    sums, best, start = batch.sums, no_cuts(), 0
+    for group in range(0, search.n_classes, 2):
+        last = min(group + 1, search.n_classes - 1)
+        add_rows(codes, start, np.int64(node.group_stops[last]), search, node, batch)
+        start = np.int64(node.group_stops[last])
+        all_first = floats(node.group_weights[group])
+        all_second = floats(node.group_weights[last] if last > group else 0.0)
+        first, second = floats(0), floats(0)
+        for step in range(search.n_codes):
+            code, at = search.n_codes - 1 - step if downward else step, 3 * WIDTH * step
+            more_first, more_second = _take_bin(batch.histogram, code, True)
+            first += more_first
+            second += more_second
+            rest_first, rest_second = all_first - first, all_second - second
+            weight, near = first + second, first * first + second * second
+            far = rest_first * rest_first + rest_second * rest_second
+            if group > 0:
+                weight += load(sums, at, WIDTH)
+                near += load(sums, at + WIDTH, WIDTH)
+                far += load(sums, at + 2 * WIDTH, WIDTH)
+            if last < search.n_classes - 1:
+                store(sums, at, weight)
+                store(sums, at + WIDTH, near)
+                store(sums, at + 2 * WIDTH, far)
+            else:
+                gain = near / weight + far / (floats(search.weight) - weight)
+                best = better_cuts(best, gain, floats(code), weight, search)
+        _take_bin(batch.histogram, GAP, True)
+    return best

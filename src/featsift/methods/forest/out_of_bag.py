@@ -1,0 +1,143 @@
+"""Test a tree on the rows that it has not seen, as they are and with each column permuted.
+
+The error is the squared error, or the share of the leaf that belongs to another class, with the
+classes weighed equally.
+"""
+
+import numpy as np
+
+from featsift.methods.forest.draws import draw_next
+from featsift.methods.forest.state import WALK_BATCH, Bag, Problem, Totals, Tree, Walks, inner
+from featsift.methods.forest.tree import cells_for, divide_rows, goes_right
+from featsift.runtime.arrays import Floats
+from featsift.runtime.kernel import kernel
+
+
+@inner
+@kernel(borrow=True)
+def vote(problem: Problem, n_in: int, n_splits: int, bag: Bag, tree: Tree, totals: Totals) -> None:
+    """Send the out-of-bag rows down the tree, and add their leaves' answers to the totals."""
+    tree.start[0], tree.stop[0] = n_in, len(problem.target)
+    for split in range(n_splits):
+        here = np.int64(tree.splits[split])
+        cells = cells_for(problem, np.int64(tree.stop[here] - tree.start[here]))
+        divide_rows(cells, tree, here, bag)
+    for leaf in range(2 * n_splits + 1):
+        for i in range(tree.start[leaf], tree.start[leaf] if tree.left[leaf] else tree.stop[leaf]):
+            row = bag.rows[i]
+            bag.spare_rows[i] = leaf
+            totals.n_votes[row] += 1
+            for k in range(tree.answers_start[leaf], tree.answers_stop[leaf]):
+                if problem.n_classes:
+                    totals.votes[row, np.uint64(tree.answers[k])] += tree.shares[k]
+                else:
+                    totals.votes[row, 0] += tree.answers[k]
+
+
+@inner
+@kernel(borrow=True)
+def permute_columns(
+    problem: Problem, n_splits: int, bag: Bag, tree: Tree, walks: Walks, rises: Floats
+) -> None:
+    """After `vote`, add to `rises` what permuting each column adds to the error.
+
+    A row's path can first change at the highest split on that column, so it restarts there. Rows
+    that meet no such split keep their leaf, and their part of the permutation is never drawn.
+    """
+    n_in, n_rows = np.int64(tree.start[0]), len(problem.target)
+    _weigh_classes(problem, n_in, bag, walks.class_weights)
+    for i in range(n_in, n_rows):
+        row = walks.donors[i - n_in] = bag.rows[i]
+        walks.loss[row] = _loss(problem, tree, walks.class_weights, bag.spare_rows[i], row)
+    _link_top_splits(n_splits, tree, walks)
+
+    cells, n_walks = problem.by_column, 0
+    for split in range(n_splits):
+        column = tree.column[tree.splits[split]]
+        codes = cells.codes[column * cells.column_step :]
+        link, n_drawn = np.int64(walks.last_top[column]), 0
+        walks.last_top[column] = 0
+        while link:
+            top = link - 1
+            link, left = np.int64(walks.previous_top[top]), tree.left[top]
+            middle, repeats = np.int64(tree.stop[left]), walks.repeats[top]
+            for i in range(np.int64(tree.start[top]), np.int64(tree.stop[top])):
+                code = codes[draw_next(bag.generator, walks.donors, n_drawn, n_rows - n_in)]
+                side, at = goes_right(tree.sides, top, code), np.uint64(n_walks)
+                walks.row[at], walks.column[at] = bag.rows[np.uint64(i)], column
+                walks.code[at], walks.leaf[at] = code, left + side
+                n_drawn += 1
+                n_walks += repeats | (side != (i >= middle))
+        if n_walks >= WALK_BATCH or split == n_splits - 1:
+            _finish_walks(problem, n_walks, tree, walks, rises)
+            n_walks = 0
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _weigh_classes(problem: Problem, n_in: int, bag: Bag, weights: Floats) -> None:
+    for k in range(len(weights)):
+        weights[k] = 0
+    for i in range(n_in, len(problem.target)):
+        weights[np.int64(problem.target[bag.rows[i]]) if problem.n_classes else 0] += 1
+    n_present = 0
+    for k in range(len(weights)):
+        n_present += weights[k] > 0
+    for k in range(len(weights)):
+        weights[k] = 1 / (n_present * weights[k])
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _loss(problem: Problem, tree: Tree, class_weights: Floats, leaf: int, row: int) -> float:
+    target, first = problem.target[row], tree.answers_start[leaf]
+    if not problem.n_classes:
+        return float(class_weights[0] * (tree.answers[first] - target) ** 2)
+    share = tree.shares[first] * (tree.answers[first] == target)
+    for k in range(first + 1, tree.answers_stop[leaf]):
+        share += tree.shares[k] * (tree.answers[k] == target)
+    return float(class_weights[np.uint64(np.int64(target))] * (1 - share))
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _link_top_splits(n_splits: int, tree: Tree, walks: Walks) -> None:
+    for split in range(n_splits):
+        here = tree.splits[split]
+        if tree.start[here] == tree.stop[here]:
+            continue
+        link = np.int64(walks.last_top[tree.column[here]])
+        if link and tree.start[here] < tree.stop[link - 1]:  # Depth first, so it lies below.
+            walks.repeats[link - 1] = True
+        else:
+            walks.previous_top[here], walks.repeats[here] = link, False
+            walks.last_top[tree.column[here]] = here + 1
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _finish_walks(problem: Problem, n_walks: int, tree: Tree, walks: Walks, rises: Floats) -> None:
+    # Every walk takes one step in turn. No branch depends on the data, so the steps overlap.
+    cells, n_moving = problem.by_row, 0
+    for walk in range(n_walks):
+        walks.queue[np.uint64(n_moving)] = walk
+        n_moving += tree.left[walks.leaf[walk]] != 0
+    while n_moving:
+        n_queued, n_moving = n_moving, 0
+        for i in range(n_queued):
+            walk = walks.queue[i]
+            here = walks.leaf[walk]
+            column = tree.column[here]
+            own = np.int64(
+                cells.codes[walks.row[walk] * cells.row_step + column * cells.column_step]
+            )
+            code = own ^ (own ^ np.int64(walks.code[walk])) * (column == walks.column[walk])
+            walks.leaf[walk] = child = np.uint32(
+                tree.left[here] + goes_right(tree.sides, here, code)
+            )
+            walks.queue[np.uint64(n_moving)] = walk
+            n_moving += tree.left[child] != 0
+    for walk in range(n_walks):
+        row = walks.row[walk]
+        loss = _loss(problem, tree, walks.class_weights, walks.leaf[walk], row)
+        rises[walks.column[walk]] += loss - walks.loss[row]

@@ -1,0 +1,264 @@
+"""The selectors that rank by a random forest."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featsift.methods.base import Selector
+from featsift.methods.forest import boruta
+from featsift.methods.forest.codes import code_table
+from featsift.methods.forest.elimination import eliminate, error_curve, smallest_good_round
+from featsift.methods.forest.forest import IMPORTANCES, PERMUTATION, Settings, grow_forest
+from featsift.methods.ranking import Ranking, best_first
+from featsift.runtime.arrays import Ints
+from featsift.runtime.options import check_choice, check_count, check_positive
+from featsift.runtime.seeds import Seed, as_seed
+from featsift.table.table import Table
+
+
+class _ForestSelector(Selector):
+    """The options that shape a forest; `ForestImportance` describes them."""
+
+    n_estimators: int
+    max_features: str | float
+    min_samples_leaf: int
+    max_samples: float | None
+    random_state: Seed
+
+    _sees_missing = True
+
+    def _check_options(self) -> None:
+        check_count("n_estimators", self.n_estimators)
+        check_count("min_samples_leaf", self.min_samples_leaf, most=2**31)
+        _check_amount("max_features", self.max_features, also=["auto", "sqrt", "log2"])
+        _check_amount("max_samples", self.max_samples, also=[None])
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            as_seed(self.random_state)
+
+    def _settings(self, importance: str) -> Settings:
+        n_trees, least_leaf = int(self.n_estimators), int(self.min_samples_leaf)
+        return Settings(importance, n_trees, self.max_features, least_leaf, self.max_samples)
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(as_seed(self.random_state))
+
+
+def _check_amount(option: str, value: object, also: list[str | None]) -> None:
+    if isinstance(value, Integral):
+        check_count(option, value, also=also)
+    else:
+        check_positive(option, value, most=1, also=also)
+
+
+class ForestImportance(_ForestSelector):
+    """Rank columns by their importance in one random forest.
+
+    Parameters
+    ----------
+    importance : "oob_permutation", the rise in a tree's out-of-bag error when the column is
+        permuted, with classes weighed equally; "gini", the column's share of the fall in impurity,
+        which favours columns with many values; or "corrected_gini", that less a shuffled copy's.
+    n_estimators : the number of trees.
+    max_features : the columns tried at each node: a count, a share, "sqrt", "log2", or "auto" for
+        the square root with classes and a third in regression.
+    min_samples_leaf : the fewest bootstrap draws in a leaf.
+    max_samples : the bootstrap draws per tree: a count, a share, or None for one per row.
+    random_state : the seed.
+
+    See `Selector` for `k`, `keep`, `task` and `n_jobs`.
+
+    Attributes
+    ----------
+    oob_score_ : the forest's out-of-bag accuracy, or R^2, with all the columns.
+    """
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        importance: str = PERMUTATION,
+        n_estimators: int = 500,
+        max_features: str | float = "auto",
+        min_samples_leaf: int = 1,
+        max_samples: float | None = None,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.k = k
+        self.importance = importance
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_samples = max_samples
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_choice("importance", self.importance, IMPORTANCES)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        settings = self._settings(self.importance)
+        forest = grow_forest(code_table(table), settings, self._generator(), "Growing trees")
+        self.oob_score_ = forest.oob_score
+        details = {"standard_error": forest.standard_error}
+        return Ranking(best_first(forest.importance, k), forest.importance, details)
+
+
+class ForestElimination(_ForestSelector):
+    """Grow a forest, drop its weakest columns, and repeat.
+
+    Parameters
+    ----------
+    k : where to stop. None goes down to one column, and then keeps the smallest set whose
+        out-of-bag error is within one standard error of the best.
+    step : the share of the columns to drop in each round; at least one goes.
+
+    See `ForestImportance` for the other parameters.
+
+    Attributes
+    ----------
+    scores_ : the rounds that a column survived, plus a fraction for its place in the last.
+    path_ : a DataFrame with a row per round: `n_features`, `oob_error` (the Brier score, or the
+        squared error over the target's variance), its `standard_error`, and the positions of the
+        round's `columns`, best first. The same rows chose the columns, so the error is biased low.
+    """
+
+    _chooses_k = True
+
+    def __init__(
+        self,
+        k: int | str | None = None,
+        *,
+        step: float = 0.2,
+        importance: str = PERMUTATION,
+        n_estimators: int = 500,
+        max_features: str | float = "auto",
+        min_samples_leaf: int = 1,
+        max_samples: float | None = None,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.k = k
+        self.step = step
+        self.importance = importance
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_samples = max_samples
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_choice("importance", self.importance, IMPORTANCES)
+        check_positive("step", self.step, most=1)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        settings, last_size = self._settings(self.importance), max(k or 1, len(keep))
+        rounds = eliminate(
+            code_table(table), settings, self._generator(), self.step, last_size, keep
+        )
+        errors, standard_errors = error_curve(rounds)
+        self.path_ = pd.DataFrame(
+            {
+                "n_features": [len(each.columns) for each in rounds],
+                "oob_error": errors,
+                "standard_error": standard_errors,
+                "columns": [self._usable[each.ranked()] for each in rounds],
+            }
+        )
+        if k is None:
+            rounds = rounds[: smallest_good_round(errors, standard_errors) + 1]
+        scores, importance, standard_error = np.empty((3, table.n_columns))
+        for n_survived, each in enumerate(rounds):
+            scores[each.ranked()] = n_survived + np.linspace(1, 0, len(each.columns), False)
+            importance[each.columns] = each.forest.importance
+            standard_error[each.columns] = each.forest.standard_error
+        details = {"importance": importance, "standard_error": standard_error}
+        return Ranking(rounds[-1].ranked(), scores, details)
+
+
+class Boruta(_ForestSelector):
+    """Find all the columns that are more important than shuffled copies of the columns.
+
+    Parameters
+    ----------
+    k : None keeps the confirmed columns, or the best one if there are none. A count takes the
+        confirmed, then the tentative, then the rejected.
+    alpha : a column is decided when its hits are rarer than `alpha` over the number of columns.
+    max_iter : the most rounds; columns that are still undecided stay tentative.
+
+    See `ForestImportance` for the other parameters.
+
+    Attributes
+    ----------
+    confirmed_, tentative_, rejected_ : column positions, best first.
+    scores_ : the mean Z score of a column's permutation importance, over its rounds.
+    n_iter_ : the rounds that were run.
+    """
+
+    _chooses_k = True
+
+    def __init__(
+        self,
+        k: int | str | None = None,
+        *,
+        alpha: float = 0.01,
+        max_iter: int = 100,
+        n_estimators: int = 500,
+        max_features: str | float = "auto",
+        min_samples_leaf: int = 1,
+        max_samples: float | None = None,
+        keep: Any = None,
+        task: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.k = k
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_samples = max_samples
+        self.keep = keep
+        self.task = task
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        check_count("n_estimators", self.n_estimators, least=2)  # A Z score needs a spread.
+        check_positive("alpha", self.alpha, most=0.5)
+        check_count("max_iter", self.max_iter)
+
+    def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
+        settings, rng = self._settings(PERMUTATION), self._generator()
+        found = boruta.run_boruta(code_table(table), settings, rng, self.alpha, self.max_iter, keep)
+        order = best_first(found.importance)
+        order = order[np.lexsort((-found.rounds[order], found.decisions[order]))]
+        decisions = found.decisions[order]
+        self.confirmed_ = self._usable[order[decisions == boruta.CONFIRMED]]
+        self.tentative_ = self._usable[order[decisions == boruta.TENTATIVE]]
+        rejected = self._usable[order[decisions == boruta.REJECTED]]
+        self.rejected_ = np.append(rejected, np.flatnonzero(self._flaws))
+        self.n_iter_ = int(found.rounds.max())
+        details = {
+            "decision": boruta.DECISION_NAMES[found.decisions],
+            "hits": found.hits,
+            "rounds": found.rounds,
+        }
+        if k is None:
+            order = order[: max(len(self.confirmed_), not len(self._keep))]
+        return Ranking(order, found.importance, details)

@@ -1,0 +1,145 @@
+"""Choose a node's split among randomly drawn columns, a batch of lanes at a time."""
+
+import numpy as np
+
+from featsift.methods.forest.cuts import Search
+from featsift.methods.forest.draws import draw_below, draw_next
+from featsift.methods.forest.histograms import add_rows, cut_by_classes, cut_by_mean
+from featsift.methods.forest.lanes import WIDTH, first_greatest, lane_of, load, where
+from featsift.methods.forest.sorting import COPIES_SHIFT, TARGET_MASK, cut_sorted, sort_rows
+from featsift.methods.forest.state import GAP, SORTED_ROWS, Bag, Batch, Cells, Node, Problem, inner
+from featsift.methods.forest.text import rank_levels
+from featsift.runtime.arrays import Array
+from featsift.runtime.kernel import kernel
+
+NO_SPLIT = -1
+_LANE_NUMBERS = np.arange(WIDTH, dtype=np.uint32)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def find_split(
+    problem: Problem,
+    cells: Cells,
+    rows: Array,
+    n_groups: int,
+    weight: float,
+    bag: Bag,
+    node: Node,
+    batch: Batch,
+    sides: Array,
+) -> int:
+    """Return the best column and mark its codes that go right. The first drawn wins a tie."""
+    n_rows, n_columns = len(rows), len(bag.columns)
+    n_classes = n_groups if problem.n_classes and n_groups > 2 else 0
+    sorts = n_rows <= min(SORTED_ROWS, 8 + problem.n_codes // (2 if n_classes else 3))
+    mean, ceiling = _describe_rows(problem, cells, rows, n_classes, weight, sorts, bag, node)
+
+    best_gain, best_column, n_drawn, n_wanted = -1.0, NO_SPLIT, 0, problem.n_candidates
+    while n_drawn < n_wanted and best_gain < ceiling:
+        n_lanes = min(WIDTH, n_wanted - n_drawn)
+        has_text = has_gap = False
+        for lane in range(n_lanes):
+            column = draw_next(bag.generator, bag.columns, n_drawn + lane, n_columns)
+            batch.offsets[lane], batch.n_levels[lane] = column * cells.column_step, 0
+            has_gap |= problem.has_gap[column]
+            if problem.is_text[column]:
+                has_text = True
+                group = np.int64(node.groups[draw_below(bag.generator, n_rows)])
+                rank_levels(cells.codes, n_rows, group if n_classes else -1, lane, node, batch)
+        for lane in range(n_lanes, -(-n_lanes // 4) * 4):  # Lanes are read in fours.
+            batch.offsets[lane] = batch.offsets[0]
+
+        search = Search(
+            n_rows, n_classes, weight, mean, problem.least_leaf, problem.n_codes, n_lanes, has_text
+        )
+        if sorts:
+            sort_rows(cells.codes, problem.network, search, node, batch)
+        elif not n_classes:
+            add_rows(cells.codes, 0, n_rows, search, node, batch)
+        # Gaps stay on the side that shrinks: the right on the way up, the left on the way down.
+        for sweep in range(1 + has_gap):
+            downward = sweep == 1
+            if sorts:
+                gains, codes = cut_sorted(search, node, batch, downward)
+            elif n_classes:
+                gains, codes = cut_by_classes(cells.codes, search, node, batch, downward)
+            else:
+                gains, codes = cut_by_mean(search, batch, downward, downward == has_gap)
+            gains = where(load(_LANE_NUMBERS, 0, WIDTH) < n_lanes, gains, -1)
+            lane = first_greatest(gains)
+            if lane_of(gains, lane) > best_gain:
+                best_gain = lane_of(gains, lane)
+                best_column = np.int64(bag.columns[n_drawn + lane])
+                _mark_sides(sides, batch, lane, np.int64(lane_of(codes, lane)) - sweep, downward)
+        n_drawn += n_lanes
+        if n_drawn == n_wanted and best_column == NO_SPLIT:  # None of them varies here.
+            n_wanted = min(n_columns, n_wanted + problem.n_candidates)
+    return best_column
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _describe_rows(
+    problem: Problem,
+    cells: Cells,
+    rows: Array,
+    n_classes: int,
+    weight: float,
+    sorts: bool,
+    bag: Bag,
+    node: Node,
+) -> tuple[float, float]:
+    """Fill in `node`. Return the mean target of the sort keys, and a gain that no cut can beat."""
+    if n_classes:
+        for i in range(len(rows)):
+            copies, group = bag.copies[rows[i]], node.groups[i]
+            node.offsets[i] = rows[i] * cells.row_step
+            node.tags[i] = np.int64(copies) << COPIES_SHIFT | np.int64(group)
+            node.pairs[2 * i] = copies * (1 - group % 2)
+            node.pairs[2 * i + 1] = copies * (group % 2)
+        return 0.0, np.inf
+
+    least = problem.target[rows[0]]
+    scale = TARGET_MASK / (problem.target[rows[-1]] - least)
+    total = 0
+    for i in range(len(rows)):
+        copies = np.int64(bag.copies[rows[i]])
+        place = np.int64((problem.target[rows[i]] - least) * scale + 0.5)
+        node.offsets[i] = rows[i] * cells.row_step
+        node.tags[i] = copies << COPIES_SHIFT | place
+        total += copies * place
+    mean = total / weight
+    # The rows are in order of target, and no column can cut them better than the target itself.
+    # Most small nodes reach that gain within the first batch.
+    ceiling = below = excess = 0.0
+    for i in range(len(rows)):
+        copies = np.int64(node.tags[i] >> COPIES_SHIFT)
+        deviation = copies * ((node.tags[i] & TARGET_MASK) - mean)
+        node.pairs[2 * i], node.pairs[2 * i + 1] = copies, deviation * (1 / TARGET_MASK)
+        if sorts and i > 0:
+            ceiling = max(ceiling, excess * excess / (below * (weight - below)))
+        below += copies
+        excess += deviation
+    return mean, ceiling * (1 - 1e-6) if sorts else np.inf
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _mark_sides(sides: Array, batch: Batch, lane: int, last_left: int, gaps_left: bool) -> None:
+    if batch.n_levels[lane]:
+        sides[0] = sides[1] = sides[2] = sides[3] = 0
+        for rank in range(last_left + 1, batch.n_levels[lane]):
+            level = batch.levels[lane, rank] & np.uint64(GAP)
+            sides[level >> np.uint64(6)] |= np.uint64(1) << (level & np.uint64(63))
+    else:
+        mark_threshold(sides, last_left, gaps_left)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def mark_threshold(sides: Array, last_left: int, gaps_left: bool) -> None:
+    for word in range(4):
+        n_left = last_left + 1 - 64 * word
+        sides[word] = 0 if n_left >= 64 else -1 << max(n_left, 0)
+    sides[3] &= ~(np.uint64(gaps_left) << np.uint64(GAP % 64))

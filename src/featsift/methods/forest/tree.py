@@ -1,0 +1,143 @@
+"""Grow one tree in full, for classes or for numbers."""
+
+import numpy as np
+
+from featsift.methods.forest.split import NO_SPLIT, find_split, mark_threshold
+from featsift.methods.forest.state import (
+    GAP,
+    Bag,
+    Batch,
+    Cells,
+    Node,
+    Problem,
+    Tree,
+    inner,
+)
+from featsift.runtime.arrays import Array
+from featsift.runtime.kernel import kernel
+
+_SCATTERED = 16  # With fewer than one row in so many, a column's cache lines are mostly wasted.
+
+
+@inner
+@kernel(borrow=True)
+def grow_tree(problem: Problem, n_in: int, bag: Bag, node: Node, batch: Batch, tree: Tree) -> int:
+    """Grow a tree on the first `n_in` rows of the bag, and return its number of splits."""
+    tree.start[0], tree.stop[0], bag.pending[0] = 0, n_in, 0
+    n_pending, n_splits, n_answers = 1, 0, 0
+    while n_pending:
+        n_pending -= 1
+        here = np.int64(bag.pending[n_pending])
+        rows, sides = bag.rows[tree.start[here] : tree.stop[here]], tree.sides[4 * here :]
+        n_groups, weight, mean, tree.impurity[here] = _group_rows(problem, rows, bag, node)
+        cells = cells_for(problem, len(rows))
+        column = NO_SPLIT
+        if n_groups > 1 and weight >= 2 * problem.least_leaf:
+            column = find_split(problem, cells, rows, n_groups, weight, bag, node, batch, sides)
+
+        if column == NO_SPLIT:
+            tree.left[here], tree.answers_start[here] = 0, n_answers
+            tree.answers[n_answers], tree.shares[n_answers] = mean, 1.0
+            for group in range(n_groups if problem.n_classes else 0):
+                tree.answers[n_answers + group] = problem.target[rows[node.group_stops[group] - 1]]
+                tree.shares[n_answers + group] = node.group_weights[group] / weight
+            n_answers += n_groups if problem.n_classes else 1
+            tree.answers_stop[here] = n_answers
+            continue
+
+        left = 2 * n_splits + 1
+        tree.left[here], tree.column[here], tree.splits[n_splits] = left, column, here
+        n_splits += 1
+        n_left = divide_rows(cells, tree, here, bag)
+        _place_unseen_codes(cells, rows, n_left, column, problem.is_text[column], sides)
+        bag.pending[n_pending], bag.pending[n_pending + 1] = left + 1, left
+        n_pending += 2
+    return n_splits
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def cells_for(problem: Problem, n_rows: int) -> Cells:
+    return problem.by_row if n_rows * _SCATTERED < len(problem.target) else problem.by_column
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def goes_right(sides: Array, node: int, code: int) -> int:
+    word = sides[np.uint64(4 * np.int64(node) + (np.int64(code) >> 6))]
+    return np.int64(word >> np.uint64(code & 63) & np.uint64(1))  # type: ignore[return-value]
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def divide_rows(cells: Cells, tree: Tree, here: int, bag: Bag) -> int:
+    """Hand a node's rows to its children, keeping their order. Return how many go left."""
+    start, stop, left = tree.start[here], tree.stop[here], tree.left[here]
+    rows, column = bag.rows[start:stop], tree.column[here] * cells.column_step
+    n_right = 0
+    for i in range(len(rows)):  # Writing to both sides costs less than a branch on the side.
+        row = rows[i]
+        rows[np.uint64(i - n_right)] = bag.spare_rows[np.uint64(n_right)] = row
+        n_right += goes_right(tree.sides, here, cells.codes[row * cells.row_step + column])
+    n_left = len(rows) - n_right
+    for i in range(n_right):
+        rows[np.uint64(n_left + i)] = bag.spare_rows[i]
+    tree.start[left], tree.stop[left + 1] = start, stop
+    tree.stop[left] = tree.start[left + 1] = start + n_left
+    return n_left
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _group_rows(
+    problem: Problem, rows: Array, bag: Bag, node: Node
+) -> tuple[int, float, float, float]:
+    """Find the runs of one target. Return their number, and the weight, mean and impurity."""
+    least = previous = problem.target[rows[0]]
+    group, weight, total, squares = np.uint64(0), 0, 0.0, 0.0
+    for i in range(len(rows)):
+        target, copies = problem.target[rows[i]], np.int64(bag.copies[rows[i]])
+        group += np.uint64(target != previous)
+        previous = target
+        weight += copies
+        node.groups[i], node.group_stops[group], node.group_weights[group] = group, i + 1, weight
+        if not problem.n_classes:
+            total += copies * (target - least)
+            squares += copies * (target - least) ** 2
+    n_groups = np.int64(group) + 1
+    if not problem.n_classes:
+        return n_groups, float(weight), least + total / weight, squares - total * total / weight
+    before = 0.0
+    for k in range(n_groups):
+        node.group_weights[k] -= before
+        before += node.group_weights[k]
+        squares += node.group_weights[k] ** 2
+    return n_groups, float(weight), least, weight - squares / weight
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _place_unseen_codes(
+    cells: Cells, rows: Array, n_left: int, column: int, is_text: bool, sides: Array
+) -> None:
+    """Numbers part midway between the two sides. New levels and gaps go with the most rows."""
+    codes = cells.codes[np.uint64(column) * cells.column_step :]
+    left_is_larger = 2 * n_left >= len(rows)
+    if is_text:
+        if not left_is_larger:
+            mark_threshold(sides, -1, False)
+            for i in range(n_left):
+                level = np.uint64(codes[rows[i] * cells.row_step])
+                sides[level >> np.uint64(6)] &= ~(np.uint64(1) << (level & np.uint64(63)))
+        return
+    last_left, first_right, has_gap = -1, GAP, False
+    for i in range(len(rows)):
+        code = np.int64(codes[rows[i] * cells.row_step])
+        has_gap |= code == GAP
+        last_left = max(last_left, code if (i < n_left) & (code != GAP) else -1)
+        first_right = min(first_right, GAP if i < n_left else code)
+    if first_right == GAP:  # The gaps split off alone.
+        last_left = GAP - 1
+    elif last_left >= 0:
+        last_left = (last_left + first_right) // 2
+    mark_threshold(sides, last_left, not goes_right(sides, 0, GAP) if has_gap else left_is_larger)
