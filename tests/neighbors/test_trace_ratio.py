@@ -98,3 +98,12 @@ def test_without_a_target_a_huge_sparse_table_is_refused():
     X = sparse.eye_array(1_000_000, format="csc")
     with pytest.raises(ValueError, match="GB of memory"):
         TraceRatio(5).fit(X)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csc_array])
+def test_gaps_take_the_mean_in_a_columns_own_units(form):
+    X, y = scaled_table(4)
+    X[np.random.default_rng(4).random(X.shape) < np.linspace(0, 0.6, 9)] = np.nan
+    filled = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
+    _, ratio = twins.best_ratio(*twins.class_scatter(filled, y), 6)
+    assert TraceRatio(6, standardize=False).fit(form(X), y).ratio_ == pytest.approx(ratio)

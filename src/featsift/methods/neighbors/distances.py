@@ -84,7 +84,7 @@ def fill_strip(
                     if metric == MANHATTAN and start + count == n_columns:
                         # |a - b| = 2 max(a, b) - a - b, which saves one operation in three.
                         own = spread(total, sizes[queries[min(q + r, last)]])
-                        total = (total - own) + (total - load(sizes, p * width))
+                        total = total - own - load(sizes, p * width)
                     store(out, cell, total)
 
 
@@ -103,6 +103,6 @@ def _tile(packed: Array, q: int, panels: Array, at: int, count: int, metric: int
 @kernel(inline=True)
 def _term(samples: Any, value: float, metric: int) -> Any:
     if metric == MANHATTAN:
-        return larger(samples, spread(samples, value))
+        return larger(samples, spread(samples, value)) * spread(samples, 2.0)
     step = samples - spread(samples, value)
     return step * step if metric == SQUARED else smaller(abs(step), spread(step, 1.0))

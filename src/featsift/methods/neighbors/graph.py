@@ -45,7 +45,7 @@ def graph_scatter(table: Table, n_neighbors: int, clip: bool) -> tuple[Floats, F
         return _sum_edge_terms(space.rows, origin, *edges[:3], weights), 2 * weights.sum()
 
     terms, volumes = zip(*graph.map(sum_terms), strict=True)
-    mean, squares, steps = sum(terms) / sum(volumes)
+    mean, squares, steps = sum(terms[1:], terms[0]) / sum(volumes)
     # For an edge from a to b, 2 (a^2 + b^2) = (a + b)^2 + (a - b)^2.
     total = (squares + steps) / 2 - mean * mean
     return np.add.reduceat(total, starts), np.add.reduceat(steps, starts)

@@ -11,7 +11,7 @@ from featsift.methods.neighbors.graph import graph_scatter
 from featsift.methods.neighbors.relief import relief_scores
 from featsift.methods.neighbors.trace import Scatter, target_scatter
 from featsift.methods.ranking import Ranking, best_first
-from featsift.runtime.arrays import Ints
+from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count, check_flag
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
@@ -62,7 +62,7 @@ class ReliefF(Selector):
         if self.n_samples is not None and self.n_samples < table.n_rows:
             sample = np.random.default_rng(seed).choice(table.n_rows, self.n_samples, replace=False)
         scores = relief_scores(table, int(self.n_neighbors), bool(self.clip), sample)
-        return Ranking(best_first(scores, k), scores)
+        return _by_score(scores, k)
 
 
 class MultiSURF(Selector):
@@ -93,7 +93,7 @@ class MultiSURF(Selector):
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         scores = relief_scores(table, None, bool(self.clip))
-        return Ranking(best_first(scores, k), scores)
+        return _by_score(scores, k)
 
 
 class LaplacianScore(Selector):
@@ -140,7 +140,7 @@ class LaplacianScore(Selector):
             return Ranking(best_first(f, k), scatter.between)
         total, along_edges = graph_scatter(table, int(self.n_neighbors), bool(self.clip))
         scores = 1 - np.divide(along_edges, total, out=np.ones(len(total)), where=total > 0)
-        return Ranking(best_first(scores, k), scores)
+        return _by_score(scores, k)
 
 
 class TraceRatio(Selector):
@@ -218,3 +218,9 @@ class TraceRatio(Selector):
         scatter, keep = self._depends_on_k
         chosen = scatter.best_set(k - len(self._keep) + len(keep), keep)
         return self._complete(scatter.ranking(chosen).order, k)
+
+
+def _by_score(scores: Floats, k: int | None) -> Ranking:
+    # These scores are differences, so their rounding errors do not shrink near zero. The shift
+    # makes ties a matter of decimal places.
+    return Ranking(best_first(2 + scores, k), scores)

@@ -33,7 +33,7 @@ class Space:
         stride = 8 * (-(-n_columns // 8) | 1)
         self.rows = _aligned((self.n_rows + -(-VECTOR_BYTES // 4 // stride), stride), np.float64)
         self.rows[:, n_columns:] = self.rows[self.n_rows :] = 0
-        self.sizes = np.zeros(len(self.panels) * width, precision)
+        self.sizes: Array = np.zeros(len(self.panels) * width, precision)
 
     def write(self, first: int, block: Floats) -> None:
         """Store the columns from `first` on, given one per row of `block`."""

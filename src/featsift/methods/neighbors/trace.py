@@ -27,16 +27,21 @@ class Scatter:
 
     def in_own_units(self, table: Table, clip: bool) -> "Scatter":
         """Undo the standardising, but for one factor common to all. Text counts as sd 1."""
+        n_rows = table.n_rows
+
+        def filled_sds(values: Floats, starts: Ints) -> Floats:
+            sds: Floats = means_and_sds(values, starts, n_rows, clip)[1]
+            n_gaps = np.diff(np.searchsorted(np.flatnonzero(np.isnan(values)), starts))
+            return np.asarray(sds * np.sqrt(1 - n_gaps / n_rows))
+
         if table.is_sparse:
             matrix = table.csc()
-            sds = means_and_sds(matrix.data, matrix.indptr.astype(np.int64), table.n_rows, clip)[1]
+            sds = filled_sds(matrix.data, matrix.indptr.astype(np.int64))
         else:
-
-            def measure(_start: int, _stop: int, block: Floats) -> Floats:
-                starts = np.arange(len(block) + 1) * table.n_rows
-                return np.asarray(means_and_sds(block.ravel(), starts, table.n_rows, clip)[1])
-
-            sds = np.where(table.n_levels, 1.0, np.concatenate(table.map_columns(measure)))
+            blocks = table.map_columns(
+                lambda _start, _stop, b: filled_sds(b.ravel(), np.arange(len(b) + 1) * n_rows)
+            )
+            sds = np.where(table.n_levels, 1.0, np.concatenate(blocks))
         variances = np.maximum(sds / sds.max(), _LEAST_SD) ** 2
         return Scatter(self.between * variances, self.within * variances)
 
