@@ -3,15 +3,13 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 sizes <- as.integer(arguments[3:6])
 values <- matrix(readBin(arguments[2], "integer", sizes[1] * (sizes[2] + 1)), sizes[1])
-# Factors are praznik's own input form, so it converts nothing while it is timed.
-as_factor <- function(v) structure(match(v, unique(v)), levels = as.character(unique(v)), class = "factor")
-columns <- lapply(seq_len(ncol(values)), function(j) as_factor(values[, j]))
-X <- as.data.frame(columns[-length(columns)], col.names = paste0("x", seq_len(sizes[2])))
+X <- as.data.frame(values[, seq_len(sizes[2])])
+y <- factor(values[, sizes[2] + 1])
 select <- getExportedValue("praznik", arguments[1])
 seconds <- c()
 while (length(seconds) < 15 && sum(seconds) < 1.5) {
   start <- Sys.time()
-  result <- select(X, columns[[length(columns)]], sizes[3], sizes[4])
+  result <- select(X, y, sizes[3], sizes[4])
   seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
 }
 cat(min(seconds), result$selection - 1, "\n")

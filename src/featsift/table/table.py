@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.bits import prefetch
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
@@ -124,7 +125,7 @@ class Table:
             out = np.empty((len(positions), self.n_rows))
         if self.is_sparse:
             self.source[:, positions].T.toarray(out=out)
-        else:
+        elif len(positions):
             by_rows = self.source.flags.c_contiguous
             frozen = (self.source if by_rows else self.source.T).view()
             frozen.flags.writeable = False  # One compiled form serves both kinds of array.
@@ -193,9 +194,13 @@ def _gather_from_columns(source: Array, positions: Ints, out: Floats) -> None:
 @kernel(borrow=True)
 def _gather_from_rows(source: Array, positions: Ints, out: Floats) -> None:
     # Tiles of rows stay in the L1 cache while each of their columns is written in one run.
-    n_rows = source.shape[0]
+    n_rows, width = source.shape
     for first in range(0, n_rows, 32):
         tile = source[first : first + 32]
+        for j in range(0, len(positions) + 7, 8):  # The processor cannot foresee so long a stride.
+            position = positions[min(j, len(positions) - 1)]
+            for i in range(first + 32, first + 64):
+                prefetch(source, i * width + position)
         for j in range(len(positions)):
             position, copy = np.uint64(positions[j]), out[j, first : first + 32]
             for i in range(len(copy)):

@@ -28,9 +28,15 @@ def _dense_extent(table: Table) -> tuple[Floats, Floats, Mask]:
     low, high = np.full((2, table.n_columns), np.nan)
     has_gap = np.zeros(table.n_columns, bool)
     undecided = np.arange(table.n_columns)
-    start, height = 0, 2
+    start, height = 0, 4
     while len(undecided) and start < table.n_rows:
-        rows = table.source[start : start + height, table.positions[undecided]]
+        band, positions = table.source[start : start + height], table.positions[undecided]
+        # Picking many columns costs more than copying the band's rows first.
+        rows = (
+            band.take(positions, axis=1)
+            if 4 * len(positions) > band.shape[1]
+            else band[:, positions]
+        )
         rows = np.ascontiguousarray(rows, np.float64)
         low[undecided] = least = np.fmin(low[undecided], np.fmin.reduce(rows))
         high[undecided] = most = np.fmax(high[undecided], np.fmax.reduce(rows))

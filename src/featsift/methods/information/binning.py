@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featsift.methods.information.discrete import code_discrete
 from featsift.methods.information.edges import find_edges, write_codes
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
@@ -20,10 +21,10 @@ _SPARSE_BLOCK = 4096
 
 
 class Coded(NamedTuple):
-    """The states of column j are `codes[starts[j] : starts[j + 1]]`.
+    """The states of column j are the `codes` from `starts[j]` on.
 
-    A sparse table lists the row of each code in `rows`, and its other rows are in the state
-    `zero_states[j]`. A dense one has no `zero_states`, and a code for every row.
+    In a sparse table they end at `starts[j + 1]`, `rows` has the row of each, and the other rows
+    are in the state `zero_states[j]`. A dense one has no `zero_states`, and a code for every row.
     """
 
     codes: Array
@@ -57,9 +58,8 @@ class Rule:
         # One row from each equal stretch, at an irregular place so that no period is missed.
         places = np.arange(EDGE_ROWS)
         limits = np.arange(EDGE_ROWS + 1) * self.n_rows // EDGE_ROWS
-        return limits[:-1] + (places * places * 0.6180339887498949 % 1 * np.diff(limits)).astype(
-            int
-        )
+        fractions = places * places * 0.6180339887498949 % 1
+        return np.asarray(limits[:-1] + fractions * np.diff(limits), np.int64)
 
     def edges(self, ordered: Floats, starts: Ints) -> tuple[Floats, Ints]:
         """The edges of sorted CSC columns that hold the `edge_rows`, and how many each has."""
@@ -103,7 +103,10 @@ def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
 def _code_dense(table: Table, rule: Rule) -> Coded:
     table.require_dense(1)
     n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, rule.edge_rows
-    starts = np.arange(table.n_columns + 1) * (-(-n_rows // WORD) * WORD)
+    length = -(-n_rows // WORD) * WORD
+    if n_rows <= EDGE_ROWS and (found := code_discrete(table, rule.few, length)):
+        return Coded(found[0].ravel(), table.positions * length, found[1])
+    starts = np.arange(table.n_columns + 1) * length
     codes = np.empty(starts[-1], np.uint8)
 
     def code_block(start: int, stop: int, block: Floats) -> Ints:
@@ -118,7 +121,8 @@ def _code_dense(table: Table, rule: Rule) -> Coded:
             n_edges[j] = states[counts > 0].max()
             edges[j, : n_edges[j]] = np.arange(n_edges[j]) + 1
         value_starts = np.arange(len(block) + 1) * n_rows
-        return write_codes(block.ravel(), value_starts, edges, n_edges, codes, starts[start:])
+        write_codes(block.ravel(), value_starts, edges, n_edges, codes, starts[start:])
+        return n_edges
 
     return Coded(codes, starts, np.concatenate(table.map_columns(code_block)))
 
@@ -137,11 +141,10 @@ def _code_sparse(table: Table, rule: Rule) -> Coded:
         owners = np.repeat(np.arange(stop - start, dtype=np.uint16), np.diff(limits))
         ordered = values[by_value[np.argsort(owners[by_value], kind="stable")]]
         edges, n_edges = rule.edges(ordered, limits - limits[0])
-        n_states[start:stop] = write_codes(
-            matrix.data, starts[start:], edges, n_edges, codes, starts[start:]
-        )
         in_use = np.arange(edges.shape[1]) < n_edges[:, None]
         zero_states[start:stop] = np.less_equal(edges, 0, where=in_use, out=in_use).sum(axis=1)
+        write_codes(matrix.data, starts[start:], edges, n_edges, codes, starts[start:])
+        n_states[start:stop] = np.maximum(n_edges, 2)  # Counting subtracts one from the margins.
 
     run_blocks(code_block, table.n_columns, _SPARSE_BLOCK)
     return Coded(codes, starts, n_states, matrix.indices.astype(np.int32), zero_states)

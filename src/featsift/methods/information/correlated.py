@@ -8,17 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.information.criteria import Candidates, fold, needs_term, raised
+from featsift.methods.information.criteria import (
+    Candidates,
+    Lead,
+    challenge,
+    fold,
+    is_past_hope,
+    needs_term,
+)
 from featsift.methods.scatter import explained_share, f_statistic
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
 from featsift.table.standardized import standardize
 from featsift.table.table import Table
 
 LEAST_CORRELATION = 0.001
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**20
 
 
 class Variables(NamedTuple):
@@ -40,8 +46,6 @@ class Picks(NamedTuple):
 
 
 class CorrelatedTerms:
-    first_batch = 16
-
     def __init__(self, table: Table, clip: bool, k: int) -> None:
         self._columns = columns = standardize(table, clip)
         share = explained_share(columns, table.y)
@@ -55,7 +59,7 @@ class CorrelatedTerms:
             limits = np.arange(len(matrix) + 1) * table.n_rows
             stored = matrix.ravel(), limits, np.empty(0, np.int32)
         self._variables = Variables(*stored, columns.starts, columns.dimensions)
-        self._block = max(1, _BLOCK_CELLS // (matrix.size // table.n_columns + 20))
+        self.block_size = max(1, _BLOCK_CELLS // (matrix.size // table.n_columns + 20))
 
         room = int(np.sort(np.diff(columns.starts))[len(share) - k + 1 :].sum())
         require_memory(8 * room * table.n_rows, f"Keeping {k:,} columns", "Ask for a smaller k.")
@@ -74,35 +78,35 @@ class CorrelatedTerms:
         self._n_picks += 1
         picks.starts[self._n_picks] = first + len(values)
 
-    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, best: float) -> None:
-        def advance_block(start: int, stop: int) -> None:
-            _advance(self._variables, self._picks, candidates, columns[start:stop], n_picks, best)
-
-        run_blocks(advance_block, len(columns), self._block)
+    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
+        return _advance(self._variables, self._picks, candidates, columns, n_picks, lead)
 
 
-@kernel
+@kernel(borrow=True)
 def _advance(
     variables: Variables,
     picks: Picks,
     candidates: Candidates,
     columns: Ints,
     n_picks: int,
-    best: float,
-) -> None:
+    lead: Lead,
+) -> Lead:
     n_rows = picks.dense.shape[1]
     for column in columns:
-        while needs_term(candidates, column, n_picks, best):
+        if is_past_hope(candidates, column, lead[0]):
+            break
+        while needs_term(candidates, column, n_picks, lead[0]):
             pick, squares = candidates.n_terms[column], 0.0
             for ours in range(variables.starts[column], variables.starts[column + 1]):
                 for theirs in range(picks.starts[pick], picks.starts[pick + 1]):
                     squares += (_dot(variables, ours, picks.dense, theirs) / n_rows) ** 2
             most = min(variables.dimensions[column], picks.dimensions[pick])
             fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
-        best = raised(candidates, column, n_picks, best)
+        lead = challenge(candidates, column, n_picks, lead)
+    return lead
 
 
-@kernel(reorder=True, inline=True)
+@kernel(reorder=True, inline=True, borrow=True)
 def _dot(variables: Variables, ours: int, dense: Floats, theirs: int) -> float:
     """The other side is centred, so a sparse variable's offset adds nothing."""
     first, last = np.uint64(variables.limits[ours]), np.uint64(variables.limits[ours + 1])

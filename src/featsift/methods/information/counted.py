@@ -4,28 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featsift.methods.information import counting
 from featsift.methods.information.binning import Coded
-from featsift.methods.information.counting import (
-    NO_COLUMN,
-    Pivots,
-    count,
-    empty_pivots,
-    scratch,
-    set_pivot,
-)
+from featsift.methods.information.counting import Pivots
 from featsift.methods.information.criteria import (
     CMIM,
     DISR,
-    JMI,
     MID,
     MIQ,
     Candidates,
+    Lead,
+    challenge,
     fold,
+    is_past_hope,
     needs_term,
-    raised,
 )
-from featsift.methods.information.entropy import Logs, log_sums, logs_for
-from featsift.runtime.arrays import Floats, Ints
+from featsift.methods.information.entropy import c_log_c, log_sums, units_per_bit
+from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 
@@ -33,105 +28,119 @@ _BLOCK_COST = 2**22
 
 
 class Known(NamedTuple):
-    """What every term shares: S(f) per column, S(y), and the picks so far. See `entropy`."""
+    """What every term shares: S(f) per column, S(y) and S(), as `entropy` defines them."""
 
-    logs: Logs
     column_sums: Ints
     target_sum: int
-    picks: Ints
+    whole: int
+    bits_per_unit: float
+
+    @classmethod
+    def of(cls, column_sums: Ints, class_counts: Ints) -> "Known":
+        n_rows = int(class_counts.sum())
+        *per_class, whole = c_log_c(np.append(class_counts, n_rows), n_rows).tolist()
+        return cls(column_sums, sum(per_class), whole, 1 / (units_per_bit(n_rows) * n_rows))
+
+    def relevance(self, sums_with_target: Ints) -> Floats:
+        """I(f; y) from S(f, y)."""
+        shared = sums_with_target - self.column_sums - self.target_sum + self.whole
+        return np.asarray(np.maximum(shared * self.bits_per_unit, 0))
+
+    def entropies(self) -> Floats:
+        return np.asarray((self.whole - self.column_sums) * self.bits_per_unit)
 
 
 class CountedTerms:
-    first_batch = 48
-
     def __init__(self, coded: Coded, classes: Ints, n_classes: int, criterion: int, k: int) -> None:
         n_rows, n_columns = len(classes), len(coded.n_states)
-        self._coded, self._n_picks = coded, 0
-        self._block = max(1, _BLOCK_COST // (len(coded.codes) // n_columns + 1000))
+        self._coded, self._picks, self._n_picks = coded, np.empty(k, np.int64), 0
+        self.block_size = max(1, _BLOCK_COST // (len(coded.codes) // n_columns + 1000))
+        self._logs = c_log_c(np.arange(n_rows + 1), n_rows)
 
-        logs = logs_for(n_rows)
-        target = empty_pivots(coded, 1, classes, n_classes)
-        set_pivot(target, 0, coded, NO_COLUMN)
+        target = counting.empty_pivots(coded, 1, classes, n_classes)
+        counting.set_pivot(target, 0, coded, counting.NO_COLUMN)
         sums = np.empty((2, n_columns), np.int64)
-        run_blocks(
-            lambda start, stop: _sum_with_target(coded, start, stop, target, logs, sums),
-            n_columns,
-            self._block,
-        )
-        target_sum = margin_sum(logs, target.margins[0])
-        self._known = Known(logs, sums[1], target_sum, np.empty(k, np.int64))
-        shared = sums[0] - sums[1] - target_sum + logs.whole
-        self.relevance: Floats = np.maximum(shared * logs.bits_per_unit, 0)
-        self.self_redundancy: Floats = (logs.whole - sums[1]) * logs.bits_per_unit
+
+        def sum_block(start: int, stop: int) -> None:
+            scratch = counting.scratch(target)
+            _sum_with_target(coded, start, stop, target, self._logs, sums, *scratch)
+
+        run_blocks(sum_block, n_columns, self.block_size)
+        self._known = Known.of(sums[1], target.margins[0])
+        self.relevance = self._known.relevance(sums[0])
+        self.self_redundancy = self._known.entropies()
 
         if criterion in (MID, MIQ):
             classes, n_classes = np.zeros(n_rows, np.int64), 1
-        self._pivots = empty_pivots(coded, k, classes, n_classes)
-        if criterion in (JMI, DISR):  # They have no bound, so batches would gain nothing.
-            self.first_batch = n_columns
+        self._pivots = counting.empty_pivots(coded, k, classes, n_classes)
 
     def add_pick(self, column: int) -> None:
-        self._known.picks[self._n_picks] = column
-        set_pivot(self._pivots, self._n_picks, self._coded, column)
+        self._picks[self._n_picks] = column
+        counting.set_pivot(self._pivots, self._n_picks, self._coded, column)
         self._n_picks += 1
 
-    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, best: float) -> None:
-        def advance_block(start: int, stop: int) -> None:
-            block = columns[start:stop]
-            _advance(self._coded, self._pivots, self._known, candidates, block, n_picks, best)
-
-        run_blocks(advance_block, len(columns), self._block)
+    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
+        data = self._coded, self._pivots, self._logs, self._known
+        search = candidates, columns, self._picks[:n_picks], lead
+        return _advance(*data, *search, *counting.scratch(self._pivots))
 
 
-@kernel
-def margin_sum(logs: Logs, counts: Ints) -> int:
-    return log_sums(logs, counts, (1, len(counts), 1), len(counts))[1]
-
-
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def term(
     known: Known, candidates: Candidates, column: int, pick: int, sums: tuple[int, int]
 ) -> float:
     """The criterion's term, in bits, from S(f, s, y) and S(f, s)."""
     with_classes, without = sums
-    logs, criterion = known.logs, candidates.criterion
+    criterion = candidates.criterion
     if criterion == MID or criterion == MIQ:
-        shared = without - known.column_sums[column] - known.column_sums[pick] + logs.whole
-        return max(0.0, float(shared * logs.bits_per_unit))
-    joint = max(0, with_classes - without - known.target_sum + logs.whole)
+        shared = without - known.column_sums[column] - known.column_sums[pick] + known.whole
+        return float(max(0, shared) * known.bits_per_unit)
+    joint = max(0, with_classes - without - known.target_sum + known.whole)
     if criterion == DISR:
-        return joint / max(1, logs.whole - with_classes)
+        return joint / max(1, known.whole - with_classes)
     given = float(candidates.relevance[pick]) if criterion == CMIM else 0.0
-    return max(0.0, joint * logs.bits_per_unit - given)
+    return max(0.0, joint * known.bits_per_unit - given)
 
 
-@kernel
+@kernel(borrow=True)
 def _sum_with_target(
-    coded: Coded, start: int, stop: int, target: Pivots, logs: Logs, sums: Ints
+    coded: Coded,
+    start: int,
+    stop: int,
+    target: Pivots,
+    logs: Ints,
+    sums: Ints,
+    table: Ints,
+    words: Array,
 ) -> None:
-    table, words = scratch(coded, np.arange(start, stop), target)
+    slot = len(target.codes) - 1  # Not the literal 0, for which Numba would compile `count` anew.
     for column in range(start, stop):
-        width = count(coded, column, target, np.int64(0), table, words)
-        shape = (coded.n_states[column], np.int64(1), target.n_classes)
+        width = counting.count(coded, column, target, slot, table, words)
+        shape = (coded.n_states[column], target.n_states[slot], target.n_classes)
         sums[0, column], sums[1, column] = log_sums(logs, table, shape, width)
 
 
-@kernel
+@kernel(borrow=True)
 def _advance(
     coded: Coded,
     pivots: Pivots,
+    logs: Ints,
     known: Known,
     candidates: Candidates,
     columns: Ints,
-    n_picks: int,
-    best: float,
-) -> None:
-    table, words = scratch(coded, columns, pivots)
+    picks: Ints,
+    lead: Lead,
+    table: Ints,
+    words: Array,
+) -> Lead:
     for column in columns:
-        while needs_term(candidates, column, n_picks, best):
+        if is_past_hope(candidates, column, lead[0]):
+            break
+        while needs_term(candidates, column, len(picks), lead[0]):
             slot = candidates.n_terms[column]
-            width = count(coded, column, pivots, slot, table, words)
+            width = counting.count(coded, column, pivots, slot, table, words)
             shape = (coded.n_states[column], pivots.n_states[slot], pivots.n_classes)
-            sums = log_sums(known.logs, table, shape, width)
-            fold(candidates, column, term(known, candidates, column, known.picks[slot], sums))
-        best = raised(candidates, column, n_picks, best)
+            sums = log_sums(logs, table, shape, width)
+            fold(candidates, column, term(known, candidates, column, picks[slot], sums))
+        lead = challenge(candidates, column, len(picks), lead)
+    return lead

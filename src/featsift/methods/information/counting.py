@@ -10,7 +10,13 @@ import numpy as np
 
 from featsift.methods.information.binning import WORD, Coded
 from featsift.methods.information.edges import PADDING
-from featsift.methods.information.vectors import BREAK_EVEN, LANES, count_overlaps, match_word
+from featsift.methods.information.vectors import (
+    BREAK_EVEN,
+    LANES,
+    count_overlaps,
+    match_word,
+    subtract,
+)
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
@@ -22,7 +28,7 @@ NO_COLUMN = -1
 
 
 class Pivots(NamedTuple):
-    """Pivot p has the column `codes[p]`, with `n_states[p]` states, and the row counts `margins[p]`.
+    """Pivot p has the column `codes[p]`, with `n_states[p]` states, and the counts `margins[p]`.
 
     `planes[p, g, w, lane]` has a bit for each row of word w that is in the state `8 g + lane`.
     """
@@ -64,14 +70,14 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
     n_states = pivots.n_states[slot] = 1 if column == NO_COLUMN else coded.n_states[column]
     codes[:n_rows], codes[n_rows:], margins[:] = 0, PADDING, 0
     if column != NO_COLUMN:
-        stored = coded.codes[coded.starts[column] : coded.starts[column + 1]]
+        start = coded.starts[column]
         if len(coded.zero_states):
             codes[:n_rows] = coded.zero_states[column]
-            for i in range(len(stored)):
-                codes[coded.rows[coded.starts[column] + i]] = stored[i]
+            for entry in range(start, coded.starts[column + 1]):
+                codes[coded.rows[entry]] = coded.codes[entry]
         else:
             for i in range(n_rows):
-                codes[i] = stored[i]
+                codes[i] = coded.codes[np.uint64(start + i)]
 
     n_groups = -(-n_states * n_classes // LANES)
     if n_groups > len(planes):
@@ -93,44 +99,57 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
                 margins[joint] += popcount(both)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, words: Array) -> int:
     """Fill `table[state * width + pivot state]` with row counts, and return the width."""
     n_states, n_joint = coded.n_states[column], pivots.n_states[slot] * pivots.n_classes
     n_groups = (n_joint + LANES - 1) >> 3
     width = n_groups * LANES
-    for cell in range(np.uint64(n_states * width)):
-        table[cell] = 0
-
-    if len(coded.zero_states):
-        _count_stored(coded, column, pivots, slot, table, width)
-        rest = coded.zero_states[column]
-    elif n_groups > pivots.planes.shape[1] or (n_states - 1) * n_groups > pivots.break_even:
-        _count_rows(coded, column, pivots, slot, table, width)
-        return int(width)
+    is_sparse = len(coded.zero_states) > 0
+    rest = coded.zero_states[column] if is_sparse else n_states - 1
+    has_planes = n_groups <= pivots.planes.shape[1]
+    if has_planes and 0 < rest * n_groups <= pivots.break_even:
+        _count_planes(coded, column, pivots, slot, table, n_groups, words)
     else:
-        rest = n_states - 1
-        n_words = pivots.planes.shape[2]
-        for first in range(0, n_words, CHUNK):
-            size = min(CHUNK, n_words - first)
-            for state in range(rest):
-                for w in range(size):
-                    offset = coded.starts[column] + (first + w) * WORD
-                    words[w] = match_word(coded.codes, offset, state)
-                for group in range(n_groups):
-                    plane = ((slot * pivots.planes.shape[1] + group) * n_words + first) * LANES
-                    cell = state * width + group * LANES
-                    count_overlaps(words, size, pivots.planes, plane, table, cell)
+        for cell in range(np.uint64(n_states * width)):
+            table[cell] = 0
+        if not is_sparse:
+            _count_rows(coded, column, pivots, slot, table, width)
+            return int(width)
+        _count_stored(coded, column, pivots, slot, table, width)
 
-    for joint in range(n_joint):  # The rows not yet counted are all in one state.
-        left = pivots.margins[np.uint64(slot), joint]
-        for state in range(n_states):
-            left -= table[np.uint64(state * width + joint)]
-        table[np.uint64(rest * width + joint)] += left
+    for group in range(n_groups):  # One state's counts are what the others leave of the margins.
+        lane = group * LANES
+        cell, first = rest * width + lane, int(rest == 0)
+        margin = slot * pivots.margins.shape[1] + lane
+        subtract(table, cell, pivots.margins, margin, first * width + lane)
+        for state in range(first + 1, n_states):
+            if state != rest:
+                subtract(table, cell, table, cell, state * width + lane)
     return int(width)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
+def _count_planes(
+    coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, n_groups: int, words: Array
+) -> None:
+    """Count every state but the last."""
+    _, plane_groups, n_words, _ = pivots.planes.shape
+    start, n_counted = coded.starts[column], coded.n_states[column] - 1
+    first = 0
+    while first < n_words:
+        size = min(CHUNK, n_words - first)
+        for state in range(n_counted):
+            for w in range(size):
+                words[w] = match_word(coded.codes, start + (first + w) * WORD, state)
+            for group in range(n_groups):
+                plane = ((slot * plane_groups + group) * n_words + first) * LANES
+                cell = (state * n_groups + group) * LANES
+                count_overlaps(words, size, pivots.planes, plane, table, cell, first > 0)
+        first += CHUNK
+
+
+@kernel(inline=True, borrow=True)
 def _count_rows(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
 ) -> None:
@@ -140,7 +159,7 @@ def _count_rows(
         table[np.uint64(coded.codes[np.uint64(start + i)] * width + joint)] += 1
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _count_stored(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
 ) -> None:
@@ -152,10 +171,7 @@ def _count_stored(
         table[np.uint64(coded.codes[entry] * width + joint)] += 1
 
 
-@kernel
-def scratch(coded: Coded, columns: Ints, pivots: Pivots) -> tuple[Ints, Array]:
-    """A table and words large enough for `count` on any of `columns`."""
-    n_states = 1
-    for column in columns:
-        n_states = max(n_states, coded.n_states[column])
-    return np.empty(n_states * pivots.margins.shape[1], np.int64), np.empty(CHUNK, np.uint64)
+def scratch(pivots: Pivots) -> tuple[Ints, Array]:
+    """A table and words for `count`. No column has more states than a pivot can have."""
+    width = pivots.margins.shape[1]
+    return np.empty(width * (width // pivots.n_classes), np.int64), np.empty(CHUNK, np.uint64)

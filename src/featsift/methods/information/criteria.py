@@ -21,6 +21,9 @@ CRITERIA = dict(mid=MID, miq=MIQ, fcd=FCD, fcq=FCQ, jmi=JMI, jmim=JMIM, cmim=CMI
 CHOSEN = -1
 _TIE = 1e-12
 
+Lead = tuple[float, int]  # The best score so far, and its column.
+NO_LEAD = (-np.inf, -1)
+
 
 class Candidates(NamedTuple):
     """Per column: `folded` holds its terms for the first `n_terms` picks, or it is CHOSEN."""
@@ -38,7 +41,7 @@ def new_candidates(criterion: int, relevance: Floats) -> Candidates:
     return Candidates(criterion, relevance, folded, np.zeros(len(relevance), np.int64))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def fold(candidates: Candidates, column: int, term: float) -> None:
     if candidates.criterion == JMIM or candidates.criterion == CMIM:
         candidates.folded[column] = min(candidates.folded[column], term)
@@ -47,7 +50,7 @@ def fold(candidates: Candidates, column: int, term: float) -> None:
     candidates.n_terms[column] += 1
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def bound(candidates: Candidates, column: int, n_picks: int) -> float:
     """The column's score if all its terms are in, and otherwise a number that is no lower."""
     criterion = candidates.criterion
@@ -65,12 +68,12 @@ def bound(candidates: Candidates, column: int, n_picks: int) -> float:
     return np.inf
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _tie_margin(score: float) -> float:
     return _TIE * max(1.0, abs(score))
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -> bool:
     """Whether the column lacks a term and could still reach, or tie with, the score `best`."""
     if not 0 <= candidates.n_terms[column] < n_picks:
@@ -78,31 +81,39 @@ def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -
     return bound(candidates, column, n_picks) >= best - _tie_margin(best)
 
 
-@kernel(inline=True)
-def raised(candidates: Candidates, column: int, n_picks: int, best: float) -> float:
-    """`best`, or the column's score if that is known and higher."""
-    is_known = candidates.n_terms[column] == n_picks
-    return max(best, bound(candidates, column, n_picks)) if is_known else best
+@kernel(inline=True, borrow=True)
+def is_past_hope(candidates: Candidates, column: int, best: float) -> bool:
+    """Whether neither this column nor any less relevant one can reach the score `best`."""
+    criterion = candidates.criterion
+    relevance_bounds = criterion == MID or criterion == FCD or criterion == CMIM
+    return relevance_bounds and bool(candidates.relevance[column] < best - _tie_margin(best))
+
+
+@kernel(inline=True, borrow=True)
+def challenge(candidates: Candidates, column: int, n_picks: int, lead: Lead) -> Lead:
+    """The lead after a column, if its score is known, has had its turn. The lower one wins ties."""
+    if candidates.n_terms[column] != n_picks:
+        return lead
+    score = bound(candidates, column, n_picks)
+    margin = _tie_margin(score)
+    wins = score > lead[0] + margin or (score >= lead[0] - margin and column < lead[1])
+    return (score, column) if wins else lead
+
+
+@kernel(borrow=True)
+def leader(candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
+    for column in columns:
+        lead = challenge(candidates, column, n_picks, lead)
+    return lead
 
 
 @kernel
 def contenders(candidates: Candidates, columns: Ints, n_picks: int, best: float) -> Ints:
+    """Those of `columns`, in order of relevance, that need a term."""
     found, size = np.empty(len(columns), np.int64), 0
     for column in columns:
+        if is_past_hope(candidates, column, best):
+            break
         found[size] = column
         size += needs_term(candidates, column, n_picks, best)
     return found[:size]
-
-
-@kernel
-def leader(
-    candidates: Candidates, columns: Ints, n_picks: int, best: float, best_column: int
-) -> tuple[float, int]:
-    """The best known score among `columns` and the leader so far. Ties go to the lower column."""
-    for column in columns:
-        if candidates.n_terms[column] == n_picks:
-            score = bound(candidates, column, n_picks)
-            margin = _tie_margin(score)
-            if score > best + margin or (score >= best - margin and column < best_column):
-                best, best_column = score, column
-    return best, best_column

@@ -12,7 +12,7 @@ from featsift.runtime.kernel import kernel
 PADDING = 255  # A code that no state has.
 
 
-@kernel
+@kernel(borrow=True)
 def find_edges(
     ordered: Floats, starts: Ints, n_rows: int, n_bins: int, few: int, edges: Floats, n_edges: Ints
 ) -> None:
@@ -48,7 +48,7 @@ def find_edges(
 Column = tuple[int, int, int, int]
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _value(ordered: Floats, column: Column, rank: int) -> float:
     first, n_negative, n_zeros, _ = column
     if n_zeros == 0 or rank < n_negative:
@@ -56,7 +56,7 @@ def _value(ordered: Floats, column: Column, rank: int) -> float:
     return 0.0 if rank < n_negative + n_zeros else float(ordered[first + rank - n_zeros])
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def _run_limit(ordered: Floats, column: Column, rank: int, direction: int) -> int:
     """The furthest rank in `direction` (1 or -1) that holds the same value."""
     value = _value(ordered, column, rank)
@@ -70,7 +70,7 @@ def _run_limit(ordered: Floats, column: Column, rank: int, direction: int) -> in
     return rank
 
 
-@kernel
+@kernel(borrow=True)
 def _equal_frequency(ordered: Floats, column: Column, n_bins: int, edges: Floats) -> int:
     """A value that would overfill a bin gets its own, and the other rows share the other bins."""
     n = column[3]
@@ -103,30 +103,26 @@ def _equal_frequency(ordered: Floats, column: Column, n_bins: int, edges: Floats
     return n_edges
 
 
-@kernel
+@kernel(borrow=True)
 def write_codes(
     data: Floats, starts: Ints, edges: Floats, n_edges: Ints, codes: Array, code_starts: Ints
-) -> Ints:
-    """Write each value's state into `codes`, and return each column's number of states."""
-    n_states = n_edges + 1
-    states = np.empty(256, np.int64)  # As wide as a value, so that the loops need no shuffles.
+) -> None:
+    """Write each value's state into `codes`. `n_edges` becomes each column's number of states."""
     for j in range(len(n_edges)):
-        length, gap_state = starts[j + 1] - starts[j], n_edges[j] + 1
-        n_gaps = 0
-        for first in range(0, length, 256):
-            size = np.uint64(min(256, length - first))
-            source, out = np.uint64(starts[j] + first), np.uint64(code_starts[j] + first)
-            for i in range(size):
-                is_gap = np.isnan(data[source + i])
-                states[i] = gap_state * is_gap
-                n_gaps += is_gap
-            for edge in range(n_edges[j]):
+        values = data[starts[j] : starts[j + 1]]
+        out = codes[code_starts[j] : code_starts[j + 1]]
+        has_gap = False
+        for first in range(0, len(values), 2048):
+            part, states = values[first : first + 2048], out[first:]
+            gap_state = np.uint8(n_edges[j] + 1)
+            for i in range(len(part)):
+                is_gap = np.isnan(part[i])
+                states[i] = gap_state if is_gap else np.uint8(0)
+                has_gap |= is_gap
+            for edge in range(0, n_edges[j], 2):
                 cut = edges[j, edge]
-                for i in range(size):
-                    states[i] += data[source + i] >= cut
-            for i in range(size):
-                codes[out + i] = states[i]
-        for i in range(np.uint64(code_starts[j] + length), np.uint64(code_starts[j + 1])):
-            codes[i] = PADDING
-        n_states[j] += n_gaps > 0
-    return n_states
+                next_cut = edges[j, edge + 1] if edge + 1 < n_edges[j] else np.inf
+                for i in range(len(part)):
+                    states[i] += np.uint8(part[i] >= cut) + np.uint8(part[i] >= next_cut)
+        out[len(values) :] = PADDING
+        n_edges[j] += 1 + has_gap

@@ -6,8 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from featsift.methods.information import criteria
-from featsift.methods.information.criteria import CMIM, FCD, MID, Candidates
+from featsift.methods.information.criteria import DISR, JMI, NO_LEAD, Candidates, Lead
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.blocks import run_blocks
 from featsift.runtime.progress import track
 
 
@@ -16,12 +17,12 @@ class Terms(Protocol):
 
     relevance: Floats
     self_redundancy: Floats  # A column's term against itself.
-    first_batch: int  # Candidates to score before the bound is first used.
+    block_size: int  # Candidates that one thread takes at a time.
 
     def add_pick(self, column: int) -> None: ...
 
-    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, best: float) -> None:
-        """Fold in each column's missing terms, at least while it could reach the score `best`."""
+    def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
+        """Fold in each column's missing terms while it could still win, and return the new lead."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,15 @@ class Path:
 
 def search(terms: Terms, criterion: int, k: int, keep: Ints) -> Path:
     candidates = criteria.new_candidates(criterion, terms.relevance)
-    by_relevance = np.argsort(-terms.relevance)
+    # Without a bound the order gains nothing, and memory is read fastest from end to end.
+    unbounded = criterion in (JMI, DISR)
+    queue = np.arange(len(terms.relevance)) if unbounded else np.argsort(-terms.relevance)
+    first_batch = len(queue) if unbounded else terms.block_size
     picks, scores = np.empty(k, np.int64), np.empty(k)
     with track("Choosing columns", k) as advance:
         for step in range(k):
-            columns = keep[step : step + 1] if step < len(keep) else by_relevance
-            scores[step], pick = _best_of(columns, candidates, terms, step)
+            columns = keep[step : step + 1] if step < len(keep) else queue
+            scores[step], pick = _best_of(columns, first_batch, candidates, terms, step)
             picks[step], candidates.n_terms[pick] = pick, criteria.CHOSEN
             if step + 1 < k:
                 terms.add_pick(pick)
@@ -48,22 +52,25 @@ def search(terms: Terms, criterion: int, k: int, keep: Ints) -> Path:
     return Path(picks, scores, candidates.folded[picks])
 
 
-def _best_of(
-    columns: Ints, candidates: Candidates, terms: Terms, n_picks: int
-) -> tuple[float, int]:
-    """Visit `columns`, most relevant first, in growing batches that raise the score to beat."""
-    relevance_bounds = candidates.criterion in (MID, FCD, CMIM)
-    best, best_column = -np.inf, -1
-    start, stop = 0, terms.first_batch + n_picks
-    while start < len(columns):
-        if relevance_bounds and candidates.relevance[columns[start]] < best - 1e-9 * (
-            1 + abs(best)
-        ):
-            break
-        batch = columns[start:stop]
-        behind = criteria.contenders(candidates, batch, n_picks, best)
-        if len(behind):
-            terms.advance(candidates, behind, n_picks, best)
-        best, best_column = criteria.leader(candidates, batch, n_picks, best, best_column)
-        start, stop = stop, 16 * stop
-    return best, best_column
+def _best_of(queue: Ints, size: int, candidates: Candidates, terms: Terms, n_picks: int) -> Lead:
+    """Visit the queue in growing batches, each of which raises the score to beat."""
+    if n_picks == 0:
+        return criteria.leader(candidates, queue, n_picks, NO_LEAD)
+
+    def after(batch: Ints, lead: Lead) -> Lead:
+        leads = run_blocks(
+            lambda start, stop: terms.advance(candidates, batch[start:stop], n_picks, lead),
+            len(batch),
+            terms.block_size,
+        )
+        if len(leads) == 1:
+            return leads[0]
+        columns = np.array([column for _, column in leads if column >= 0], np.int64)
+        return criteria.leader(candidates, columns, n_picks, lead)
+
+    lead = after(queue[:size], NO_LEAD)
+    while size < len(queue):
+        batch = criteria.contenders(candidates, queue[size : 16 * size], n_picks, lead[0])
+        lead = after(batch, lead) if len(batch) else lead
+        size *= 16
+    return lead

@@ -1,4 +1,4 @@
-"""Two vector operations for counting, in portable LLVM. Numba's loops cannot express them."""
+"""Vector operations for counting, in portable LLVM. Numba's loops cannot express them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -41,19 +41,28 @@ def _match_word(_typing_context: Any, codes: Any, _offset: Any, _state: Any) -> 
 
 
 def _count_overlaps(
-    _typing_context: Any, words: Any, _n: Any, planes: Any, _start: Any, table: Any, _cell: Any
+    _typing_context: Any,
+    words: Any,
+    _n: Any,
+    planes: Any,
+    _start: Any,
+    table: Any,
+    _cell: Any,
+    _add: Any,
 ) -> Any:
-    """table[cell + lane] += the sum over w < n of popcount(words[w] & planes[start + 8w + lane])."""
+    """Set, or `add` to, 8 cells: the sum over w < n of popcount(words[w] & planes[start + 8w:])."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        word_array, n, plane_array, start, table_array, cell = arguments
+        word_array, n, plane_array, start, table_array, cell, add = arguments
         ours = _pointer(context, builder, words, word_array, n.type(0), n.type)
         theirs = _pointer(context, builder, planes, plane_array, start, _WORDS)
         out = _pointer(context, builder, table, table_array, cell, _WORDS)
         popcount = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(_WORDS, [_WORDS]), f"llvm.ctpop.v{LANES}i64"
         )
-        total = cgutils.alloca_once_value(builder, builder.load(out, align=8))
+        total = cgutils.alloca_once_value(builder, ir.Constant(_WORDS, None))
+        with builder.if_then(add):
+            builder.store(builder.load(out, align=8), total)
         with cgutils.for_range(builder, n) as loop:
             word = _splat(builder, builder.load(builder.gep(ours, [loop.index])), _WORDS)
             both = builder.and_(word, builder.load(builder.gep(theirs, [loop.index]), align=8))
@@ -61,8 +70,28 @@ def _count_overlaps(
         builder.store(builder.load(total), out, align=8)
         return context.get_dummy_value()
 
-    return types.void(words, types.int64, planes, types.int64, table, types.int64), generate
+    offset = types.int64
+    return types.void(words, offset, planes, offset, table, offset, types.boolean), generate
+
+
+def _subtract(
+    _typing_context: Any, table: Any, _cell: Any, whole: Any, _start: Any, _part: Any
+) -> Any:
+    """table[cell:] = whole[start:] - table[part:], for 8 cells."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        table_array, cell, whole_array, start, part = arguments
+        left = builder.load(_pointer(context, builder, whole, whole_array, start, _WORDS), align=8)
+        right = builder.load(_pointer(context, builder, table, table_array, part, _WORDS), align=8)
+        out = _pointer(context, builder, table, table_array, cell, _WORDS)
+        builder.store(builder.sub(left, right), out, align=8)
+        return context.get_dummy_value()
+
+    return types.void(table, types.int64, whole, types.int64, types.int64), generate
 
 
 match_word: Callable[[Array, int, int], int] = intrinsic(_match_word)
-count_overlaps: Callable[[Array, int, Array, int, Array, int], None] = intrinsic(_count_overlaps)
+count_overlaps: Callable[[Array, int, Array, int, Array, int, bool], None] = intrinsic(
+    _count_overlaps
+)
+subtract: Callable[[Array, int, Array, int, int], None] = intrinsic(_subtract)

@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import featsift as fs
+from featsift.methods.information.binning import EDGE_ROWS, Rule, code_table
+from featsift.table.convert import as_table
+from tests.information import twin
+
+
+def states(column, bins="auto", store=np.asarray):
+    column = np.asarray(column, float)
+    coded = code_table(as_table(store(column[:, None])), Rule.of(bins, len(column), 2, True))
+    if store is np.asarray:
+        return coded.codes[: len(column)]
+    codes = np.full(len(column), coded.zero_states[0])
+    codes[coded.rows] = coded.codes
+    return codes
+
+
+@pytest.mark.parametrize("bins", [2, 3, 5, 20])
+def test_equal_frequency_matches_qcut(bins):
+    column = np.random.default_rng(0).lognormal(size=300)
+    assert_array_equal(states(column, bins), pd.qcut(column, bins, labels=False))
+
+
+def test_sd_cuts_at_half_an_sd():
+    column = np.random.default_rng(0).normal(5, 2, 200)
+    z = (column - column.mean()) / column.std()
+    assert_array_equal(states(column, "sd"), 1 + (z > 0.5) - (z < -0.5))
+
+
+@pytest.mark.parametrize("values", [[-64, 0, 63], [0.5, 1e6, 2e6], range(10), [-65, 64, 200]])
+def test_few_values_stay_apart(values):
+    positions = np.minimum(np.arange(40), len(values) - 1)
+    assert_array_equal(states(np.array(values)[positions]), positions)
+
+
+def test_mostly_zero_columns_keep_their_information():
+    column = np.append(np.zeros(900), np.arange(1, 101))
+    assert np.bincount(states(column, 5)).tolist() == [900, 25, 25, 25, 25]
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["auto", "sd", 2, 7]),
+    st.floats(0, 0.95),
+    st.integers(0, 2),
+)
+def test_states_keep_order_and_ties_and_ignore_storage(seed, bins, zeros, digits):
+    rng = np.random.default_rng(seed)
+    column = rng.normal(0, 3, 150).round(digits) * (rng.random(150) > zeros)
+    column[:2], column[rng.integers(2, 150, 3)] = [-1, 1], np.nan
+    found = states(column, bins).astype(int)
+    assert_array_equal(found, states(column, bins, sparse.csc_array))
+    order = np.argsort(column)[: np.isfinite(column).sum()]
+    steps = np.diff(found[order])
+    assert (steps >= 0).all()
+    assert steps.any()
+    assert not steps[np.diff(column[order]) == 0].any()
+    assert (found[np.isnan(column)] > found[order].max()).all()
+
+
+def test_many_levels_give_no_advantage():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    weak = np.where(rng.random(1000) < 0.2, y, rng.integers(2, size=1000))
+    noise = {f"zip{n}": rng.integers(n, size=1000).astype(str) for n in (40, 200, 800)}
+    assert fs.Univariate(1).fit(pd.DataFrame(noise).assign(weak=weak), y).order_[0] == 3
+
+
+def test_a_balanced_column_of_many_levels_keeps_information():
+    level = np.arange(400) % 20
+    fitted = fs.Univariate(1).fit(pd.DataFrame({"site": level.astype(str)}), level % 2)
+    assert fitted.scores_[0] > 0.4
+
+
+def test_a_copy_of_fifteen_classes_keeps_them_all():
+    y = np.arange(150) % 15
+    fitted = fs.Univariate(1).fit(pd.DataFrame({"a": y, "b": y.astype(str)}), y)
+    assert fitted.scores_ == pytest.approx(twin.entropy(y))
+
+
+def test_edge_rows_miss_no_period():
+    rows = Rule.of("auto", 4 * EDGE_ROWS, 2, True).edge_rows
+    assert len(np.unique(rows)) == EDGE_ROWS
+    assert np.bincount(rows % 4) == pytest.approx(EDGE_ROWS / 4, rel=0.05)
+    column = np.arange(2 * EDGE_ROWS) % 2 * 1000 + np.random.default_rng(0).random(2 * EDGE_ROWS)
+    assert np.bincount(states(column, 4)) == pytest.approx(EDGE_ROWS / 2, rel=0.03)
