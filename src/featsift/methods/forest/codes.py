@@ -114,12 +114,14 @@ def _find_edges(ordered: Floats, edges: Floats) -> int:
     n_runs = 1
     for i in range(1, n_values):
         n_runs += ordered[i] != ordered[i - 1]
-    # Each code takes an equal share of the distinct values, and not of the rows: one common
-    # value, such as zero, must not use up the codes of the others.
-    n_edges = min(n_runs, GAP)
-    edges[0], n_found, run = ordered[0], 1, 0
-    for i in range(1, n_values):
-        run += ordered[i] != ordered[i - 1]
-        edges[np.uint64(n_found)] = ordered[i]
-        n_found += run * n_edges >= n_found * n_runs
-    return n_edges
+    # A run of equal values is placed half by its middle row and half by its rank among the runs.
+    # So a common value, such as zero, has a code to itself, and leaves codes for the others.
+    per_run, per_row = (GAP / 2 / n_runs, GAP / 4 / n_values) if n_runs > GAP else (1.0, 0.0)
+    n_edges, last_place, run, start = np.uint64(0), -1, 0, 0
+    for stop in range(1, n_values + 1):
+        if stop == n_values or ordered[stop] != ordered[stop - 1]:
+            place = int(run * per_run + (start + stop) * per_row)
+            edges[n_edges] = ordered[np.uint64(start)]
+            n_edges += np.uint64(place > last_place)
+            last_place, run, start = place, run + 1, stop
+    return int(np.int64(n_edges))

@@ -69,7 +69,7 @@ def grow_forest(
 
     def grow_block(start: int, stop: int) -> None:
         totals = state.new_totals(n_rows, n_scored, n_classes)
-        _grow_trees(
+        grow_trees(
             problem,
             seeds[start:stop],
             settings.importance == PERMUTATION,
@@ -153,7 +153,7 @@ def _summarise(totals: Totals, table: CodedTable, settings: Settings) -> Forest:
 
 
 @kernel(borrow=True)
-def _grow_trees(
+def grow_trees(
     problem: Problem,
     seeds: Array,
     permutes: bool,
