@@ -81,7 +81,7 @@ def trace_ratio(workload):
         ours, theirs = (X[:, s[:K]].var(axis=0).sum() / within[s[:K]].sum() - 1 for s in sets)
         return ours >= theirs - 1e-9, f"ratio {ours:.4f}, the peer's {theirs:.4f}"
 
-    ours = fs.TraceRatio(K, standardize=False, n_jobs=THREADS)
+    ours = fs.TraceRatio(K, standardize=False, clip=False, n_jobs=THREADS)
     return Contest(
         lambda: ours.fit(X, y).order_, lambda: trace_ratio(X, y, K, mode="index"), no_worse
     )

@@ -44,12 +44,13 @@ def within_radius(distances, candidates, others):
 def relief(frame, y, weigh, rows=None):
     diff, scores = diffs(frame), []
     for i in range(len(y)) if rows is None else rows:
-        others, score = np.arange(len(y)) != i, 0
-        for label in np.unique(y):
-            mean_diff = weigh(diff[i].sum(axis=1), others & (y == label), others) @ diff[i]
-            prior = np.mean(y == label) / (1 - np.mean(y == y[i]))
-            score += -mean_diff if label == y[i] else prior * mean_diff
-        scores.append(score)
+        others = np.arange(len(y)) != i
+        near = {c: weigh(diff[i].sum(axis=1), others & (y == c), others) for c in np.unique(y)}
+        score = -near.pop(y[i]) @ diff[i]
+        priors = {c: np.mean(y == c) for c in near if near[c].any()}
+        scores.append(
+            score + sum(p / sum(priors.values()) * near[c] @ diff[i] for c, p in priors.items())
+        )
     return np.mean(scores, axis=0)
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from featsift.methods.neighbors.distances import SQUARED, exact_distance
+from featsift.methods.neighbors.distances import exact_distance
+from featsift.methods.neighbors.layout import write_rows
 from featsift.methods.neighbors.pairs import tie_margin
-from featsift.methods.neighbors.space import Space
+from featsift.methods.neighbors.space import ROUGH_SQUARES, Space, empty_rows
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
@@ -57,19 +58,19 @@ def _standard_space(table: Table, clip: bool) -> tuple[Space, Ints]:
     order = np.arange(table.n_rows)
     if table.n_levels.any():
         standardized = standardize(table, clip)
-        matrix = standardized.matrix
+        matrix, starts = standardized.matrix, standardized.starts
         table.require_dense(12 * len(matrix) / table.n_columns)
-        space = Space(order, len(matrix), SQUARED, np.float32)
-        run_blocks(lambda start, stop: space.write(start, matrix[start:stop]), len(matrix), 64)
-        return space, standardized.starts[:-1]
+        rows = empty_rows(table.n_rows, len(matrix))
+        run_blocks(lambda at, end: write_rows(matrix[at:end], order, at, rows), len(matrix), 64)
+    else:
+        rows, starts = empty_rows(table.n_rows, table.n_columns), np.arange(table.n_columns + 1)
 
-    def scale(start: int, _stop: int, block: Floats) -> None:
-        standardize_columns(block, clip)
-        space.write(start, block)
+        def scale(start: int, _stop: int, block: Floats) -> None:
+            standardize_columns(block, clip)
+            write_rows(block, order, start, rows)
 
-    space = Space(order, table.n_columns, SQUARED, np.float32)
-    table.map_columns(scale)
-    return space, np.arange(table.n_columns)
+        table.map_columns(scale)
+    return Space(rows, (table.n_rows, int(starts[-1])), ROUGH_SQUARES), starts[:-1]
 
 
 class _Graph:
@@ -113,7 +114,7 @@ def _squared_lengths(
     squares = np.empty(len(neighbors))
     for q in range(len(queries)):
         for at in range(starts[q], starts[q + 1]):
-            squares[at] = exact_distance(rows, queries[q], neighbors[at], n_columns, SQUARED)
+            squares[at] = exact_distance(rows, queries[q], neighbors[at], n_columns, True)
     return squares
 
 

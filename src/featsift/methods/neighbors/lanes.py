@@ -5,7 +5,7 @@ automatic vectoriser does not find. `+`, `-`, `*` and `abs` work lane by lane.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+_INT32 = ir.IntType(32)
 _FEATURES = numba.config.CPU_FEATURES
 # Four sums of this size and their operands fit in the registers. It never changes a result.
 VECTOR_BYTES = (
@@ -62,13 +63,66 @@ def _store(_typing_context: Any, array: Any, _at: Any, _vector: Any) -> Any:
     return types.void(array, types.intp, Lanes(array.dtype)), generate
 
 
+def _repeat(builder: Any, value: Any, count: int) -> Any:
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
+    return _pick(builder, builder.insert_element(empty, value, _INT32(0)), [0] * count)
+
+
+def _pick(builder: Any, vector: Any, positions: Sequence[int]) -> Any:
+    return builder.shuffle_vector(
+        vector, vector, ir.VectorType(_INT32, len(positions))(list(positions))
+    )
+
+
 def _spread(_typing_context: Any, like: Any, _value: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        index = ir.IntType(32)
-        first = builder.insert_element(arguments[0].type(ir.Undefined), arguments[1], index(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(index, like.count)(None))
+        return _repeat(builder, arguments[1], like.count)
 
     return like(like, like.dtype), generate
+
+
+def _as_floats(_typing_context: Any, lanes: Any) -> Any:
+    floats = Lanes(types.float32) if lanes.dtype == types.int32 else lanes
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(floats)
+        return arguments[0] if lanes == floats else builder.sitofp(arguments[0], vector)
+
+    return floats(lanes), generate
+
+
+def _minus_twice_smaller_halves(_typing_context: Any, lanes: Any, _other: Any) -> Any:
+    count = 2 * lanes.count
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        a, b = (builder.bitcast(word, ir.VectorType(ir.IntType(16), count)) for word in arguments)
+        least = builder.select(builder.icmp_signed("<", a, b), a, b)
+        # In this form it becomes one multiply-add; a factor of +2 would become a shift.
+        wide = ir.VectorType(_INT32, count)
+        products = builder.mul(builder.sext(least, wide), wide([-2] * count))
+        return builder.add(*(_pick(builder, products, range(half, count, 2)) for half in (0, 1)))
+
+    return lanes(lanes, lanes), generate
+
+
+def _where_unequal(_typing_context: Any, lanes: Any, _other: Any, _values: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        a, b, values = arguments
+        compare = builder.icmp_signed if lanes.dtype == types.int32 else builder.fcmp_unordered
+        return builder.select(compare("!=", a, b), values, values.type(None))
+
+    return lanes(lanes, lanes, lanes), generate
+
+
+def _prefetch(_typing_context: Any, array: Any, _at: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        form = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.intp), generate
 
 
 def _chooser(comparison: str) -> Any:
@@ -84,14 +138,11 @@ def _chooser(comparison: str) -> Any:
 def _reducer(comparison: str) -> Any:
     def reduce(_typing_context: Any, lanes: Any) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            index, vector, count = ir.IntType(32), arguments[0], lanes.count
+            vector, count = arguments[0], lanes.count
             while count := count // 2:
-                low, high = (
-                    builder.shuffle_vector(vector, vector, ir.VectorType(index, count)(list(half)))
-                    for half in (range(count), range(count, 2 * count))
-                )
+                low, high = (_pick(builder, vector, range(at, at + count)) for at in (0, count))
                 vector = builder.select(builder.fcmp_ordered(comparison, low, high), low, high)
-            return builder.extract_element(vector, index(0))
+            return builder.extract_element(vector, _INT32(0))
 
         return lanes.dtype(lanes), generate
 
@@ -110,8 +161,10 @@ def _define_arithmetic(operation: Any, instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
         return left if isinstance(left, Lanes) and left == right else None
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments, flags=["contract"])
+    def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if isinstance(signature.return_type.dtype, types.Integer):
+            return getattr(builder, instruction)(*arguments)
+        return getattr(builder, f"f{instruction}")(*arguments, flags=["contract"])
 
     type_callable(operation)(lambda _context: typer)
     lower_builtin(operation, Lanes, Lanes)(generate)
@@ -124,9 +177,10 @@ def _absolute(_context: Any, builder: Any, signature: Any, arguments: Any) -> An
     return builder.call(fabs, arguments)
 
 
-_define_arithmetic(operator.add, "fadd")
-_define_arithmetic(operator.sub, "fsub")
-_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.add, "add")
+_define_arithmetic(operator.iadd, "add")
+_define_arithmetic(operator.sub, "sub")
+_define_arithmetic(operator.mul, "mul")
 type_callable(abs)(lambda _context: lambda lanes: lanes if isinstance(lanes, Lanes) else None)
 lower_builtin(abs, Lanes)(_absolute)
 
@@ -141,3 +195,9 @@ greatest_lane: Callable[[Any], float] = _reducer(">")
 least_lane: Callable[[Any], float] = _reducer("<")
 # A bit per lane, set where the first vector is at most the second.
 at_most: Callable[[Any, Any], Any] = intrinsic(_at_most)
+as_floats: Callable[[Any], Any] = intrinsic(_as_floats)
+# Reads each int32 lane as two int16, and sums -2 min(a, b) over the two.
+minus_twice_smaller_halves: Callable[[Any, Any], Any] = intrinsic(_minus_twice_smaller_halves)
+# where_unequal(a, b, values) is 0 in the other lanes.
+where_unequal: Callable[[Any, Any, Any], Any] = intrinsic(_where_unequal)
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)

@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from featsift.methods.neighbors.distances import CHUNK, exact_distance
+from featsift.methods.neighbors.distances import exact_distance
 from featsift.methods.neighbors.lanes import VECTOR_BYTES, at_most, load, smaller, spread, store
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.bits import trailing_zeros
+from featsift.runtime.bits import popcount, trailing_zeros
 from featsift.runtime.kernel import kernel
 
 Pairs: TypeAlias = tuple[Ints, Ints, Floats]
@@ -31,61 +31,86 @@ def nearest_pairs(
     queries: Ints,
     bounds: Ints,
     k: int,
+    relative_error: float,
+    errors: Floats,
     rows: Floats,
-    sizes: Array,
     n_columns: int,
-    metric: int,
+    squared: bool,
 ) -> Pairs:
     """The k nearest in each group. Rows tied at the k-th distance share the weight that is left.
 
-    The float32 `strip` settles all but the rows near the k-th distance; float64 settles those.
+    The rough `strip` settles all but the rows near the k-th distance; float64 settles those.
     """
     n_rows = bounds[-1]
-    # Each rounding in a float32 distance is at most 2^-24 of twice (that distance + the query's
-    # size). Two distances are compared, so their errors add.
-    error = 2.0**-22 * (min(n_columns, CHUNK) + n_columns // CHUNK + 8)
     starts = np.empty(len(queries) + 1, np.int64)
-    neighbors = np.empty(n_rows + len(queries) * min(n_rows, k * len(bounds)), np.int64)
-    shares, scratch = np.empty(len(neighbors)), np.empty(n_rows)
-    minima = np.empty((2 * k + _WIDTH - 1) // _WIDTH * _WIDTH, np.float32)
+    neighbors = np.empty(n_rows + 1 + len(queries) * min(n_rows, k * len(bounds)), np.int64)
+    shares = np.empty(len(neighbors))
+    rough, exact = np.empty(n_rows + 2 * _WIDTH, np.float32), np.empty(n_rows + 2 * _WIDTH)
     used = starts[0] = 0
     for q in range(len(queries)):
-        if used + n_rows > len(neighbors):
+        if used + n_rows >= len(neighbors):
             neighbors, shares = _doubled(neighbors), _doubled(shares)
-        i, distances = queries[q], strip[q]
-        distances[i] = np.inf
-        for group in range(len(bounds) - 1):
-            low, high = bounds[group], bounds[group + 1]
-            wanted = min(k, high - low - (low <= i < high))
-            if wanted == 0:
-                continue
-            reach = _bound_kth(distances, low, high, wanted, minima, scratch)
-            reach += error * (reach + sizes[i]) + 4e-9
-            end = _collect(distances, low, high, reach, neighbors, used)
-            for at in range(used, end):
-                shares[at] = scratch[at - used] = distances[neighbors[at]]
-            kth = _kth_least(scratch, end - used, wanted)
-            slack = error * (kth + sizes[i]) + 4e-9
-            end = _keep_up_to(kth + slack, neighbors, shares, used, end)
-            n_inside, n_tied, inner = 0, wanted, -np.inf
-            if end - used > wanted:
-                for at in range(used, end):
-                    distance = -np.inf
-                    if shares[at] >= kth - slack:
-                        distance = exact_distance(rows, i, neighbors[at], n_columns, metric)
-                    shares[at] = scratch[at - used] = distance
-                kth = _kth_least(scratch, end - used, wanted)
-                end = _keep_up_to(kth + tie_margin(kth), neighbors, shares, used, end)
-                inner = kth - tie_margin(kth)
-                for at in range(used, end):
-                    n_inside += shares[at] < inner
-                n_tied = end - used - n_inside
-            whole, part = 1 / wanted, (wanted - n_inside) / n_tied / wanted
-            for at in range(used, end):
-                shares[at] = whole if shares[at] < inner else part
-            used = end
-        starts[q + 1] = used
+        errors_of_query = relative_error, errors[q]
+        used = starts[q + 1] = _append_nearest(
+            strip[q], queries[q], bounds, k, errors_of_query, rows, n_columns, squared,
+            neighbors, shares, used, rough, exact,
+        )  # fmt: skip
     return starts, neighbors[:used], shares[:used]
+
+
+@kernel(borrow=True)
+def _append_nearest(
+    distances: Array,
+    i: int,
+    bounds: Ints,
+    k: int,
+    errors: tuple[float, float],
+    rows: Floats,
+    n_columns: int,
+    squared: bool,
+    neighbors: Ints,
+    shares: Floats,
+    used: int,
+    rough: Array,
+    exact: Floats,
+) -> int:
+    """`shares` holds the candidates' distances until the choice is made."""
+    distances[i] = np.inf
+    for group in range(len(bounds) - 1):
+        low, high = bounds[group], bounds[group + 1]
+        wanted = min(k, high - low - (low <= i < high))
+        if wanted == 0:
+            continue
+        reach = _bound_kth(distances, low, high, wanted, rough)
+        end = _collect(distances, low, high, reach + _slack(reach, errors), neighbors, used)
+        for at in range(np.uint64(used), np.uint64(end)):
+            shares[at] = rough[at - np.uint64(used)] = distances[np.uint64(neighbors[at])]
+        kth = _kth_least(rough, end - used, wanted)
+        end = _keep_up_to(kth + _slack(kth, errors), neighbors, shares, used, end)
+        n_inside, n_tied, inner = 0, wanted, -np.inf
+        if end - used > wanted:
+            for at in range(used, end):
+                distance = -np.inf
+                if shares[at] >= kth - _slack(kth, errors):
+                    distance = exact_distance(rows, i, neighbors[at], n_columns, squared)
+                shares[at] = exact[at - used] = distance
+            kth = _kth_least(exact, end - used, wanted)
+            end = _keep_up_to(kth + tie_margin(kth), neighbors, shares, used, end)
+            inner = kth - tie_margin(kth)
+            for at in range(used, end):
+                n_inside += shares[at] < inner
+            n_tied = end - used - n_inside
+        whole, part = 1 / wanted, (wanted - n_inside) / n_tied / wanted
+        for at in range(np.uint64(used), np.uint64(end)):
+            shares[at] = whole if shares[at] < inner else part
+        used = end
+    return used
+
+
+@kernel(inline=True)
+def _slack(distance: float, errors: tuple[float, float]) -> float:
+    """Rough distances further apart than this are in their true order."""
+    return 2 * (errors[0] * distance + errors[1])
 
 
 @kernel
@@ -126,23 +151,19 @@ def _near_limit(distances: Floats, own: int) -> float:
 
 
 @kernel(inline=True, borrow=True)
-def _bound_kth(
-    distances: Array, low: int, high: int, k: int, minima: Array, scratch: Floats
-) -> float:
+def _bound_kth(distances: Array, low: int, high: int, k: int, scratch: Array) -> float:
     """At least the k-th least distance, and near it: the k-th least of some interleaved minima."""
-    n_sweeps = (high - low) // len(minima)
-    if n_sweeps < 2:
+    n_minima = (2 * k + _WIDTH - 1) // _WIDTH * _WIDTH
+    if high - low < n_minima + _WIDTH:
         for j in range(high - low):
-            scratch[j] = distances[low + j]
+            scratch[j] = distances[np.uint64(low + j)]
         return _kth_least(scratch, high - low, k)
-    for lane in range(0, len(minima), _WIDTH):
+    for lane in range(0, n_minima, _WIDTH):
         least = load(distances, low + lane)
-        for sweep in range(1, n_sweeps):
-            least = smaller(least, load(distances, low + lane + sweep * len(minima)))
-        store(minima, lane, least)
-    for j in range(len(minima)):
-        scratch[j] = minima[j]
-    return _kth_least(scratch, len(minima), k)
+        for start in range(low + lane + n_minima, high - _WIDTH + 1, n_minima):
+            least = smaller(least, load(distances, start))
+        store(scratch, lane, least)
+    return _kth_least(scratch, n_minima, k)
 
 
 @kernel(inline=True, borrow=True)
@@ -160,9 +181,9 @@ def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, e
 
 
 @kernel(borrow=True)
-def _kth_least(values: Floats, count: int, k: int) -> float:
-    """Quickselect on the first `count` values, which it overwrites, with no branch per value."""
-    while True:
+def _kth_least(values: Array, count: int, k: int) -> float:
+    """Among the first `count` values, which it overwrites. There is no branch per value."""
+    while count > VECTOR_BYTES // values.itemsize:  # Quickselect, until one vector is left.
         pivot, n_below, n_above = values[count // 2], 0, 0
         for j in range(count):
             n_below += values[j] < pivot
@@ -176,6 +197,12 @@ def _kth_least(values: Floats, count: int, k: int) -> float:
         if side < 0:
             k -= count - n_above
         count = n_kept
+    vector, in_use = load(values, 0), (np.uint64(1) << np.uint64(count)) - np.uint64(1)
+    best = 2**16  # The least rank from k up, with its position in the low byte.
+    for j in range(count):
+        rank = popcount(at_most(vector, spread(vector, values[j])) & in_use)
+        best = min(best, ((rank - k) & 255) << 8 | j)
+    return float(values[best & 255])
 
 
 @kernel(inline=True, borrow=True)

@@ -1,12 +1,14 @@
 """The one neighbour search: rows laid out for the kernels, and visited a strip at a time."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from featsift.methods.neighbors.distances import SQUARED, TILE_ROWS, fill_strip, write_columns
+from featsift.methods.neighbors.distances import CHUNK, TILE_ROWS, fill_strip
 from featsift.methods.neighbors.lanes import VECTOR_BYTES
+from featsift.methods.neighbors.layout import pack_fixed, pack_floats
 from featsift.methods.neighbors.pairs import Pairs, nearest_pairs
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
@@ -14,40 +16,68 @@ from featsift.runtime.kernel import kernel
 
 Result = TypeVar("Result")
 
+# The types of word, each with its metric.
+ROUGH_SQUARES, ROUGH_DIFFS, EXACT_DIFFS = np.dtype("f4"), np.dtype("i4"), np.dtype("f8")
+
 _LINE = 64  # Bytes in a cache line.
 _SQUARE_BYTES = 2**26  # Up to this size all distances are held, so that half need computing.
 _STRIP_CELLS = 2**20
 _MOST_TERMS = 2**33  # Per strip: a fraction of a second.
-_LEAST_TERMS = 2**20  # Per strip: less is not worth a thread.
+_LEAST_TERMS = 2**21  # Per strip: less is not worth a thread.
+_PACK_CELLS = 2**18
+
+
+def empty_rows(n_rows: int, n_columns: int) -> Floats:
+    """Room for a table, and zeros around it for the vectors and panels that run past its edge."""
+    # An odd number of cache lines per row spreads a column over the cache's sets.
+    rows = _aligned(
+        (_round_up(n_rows + VECTOR_BYTES // 16, 32), 8 * (-(-n_columns // 8) | 1)), "f8"
+    )
+    rows[:, n_columns:] = rows[n_rows:] = 0
+    return rows
 
 
 class Space:
-    """Samples, taken in `order`, under a metric. Distances in strips have the type `precision`."""
+    """The first `n_rows` of `rows`, with `n_text` text columns last, under the metric of `word`.
 
-    def __init__(self, order: Ints, n_columns: int, metric: int, precision: type) -> None:
-        self.order, self.n_rows, self.n_columns, self.metric = order, len(order), n_columns, metric
-        width = VECTOR_BYTES // np.dtype(precision).itemsize
-        self.panels = _aligned((-(-self.n_rows // width), n_columns, width), precision)
-        # An odd number of lines per row spreads a column over the cache's sets. Vectors may
-        # run past the end of a row, so some spare rows follow the last.
-        stride = 8 * (-(-n_columns // 8) | 1)
-        self.rows = _aligned((self.n_rows + -(-VECTOR_BYTES // 4 // stride), stride), np.float64)
-        self.rows[:, n_columns:] = self.rows[self.n_rows :] = 0
-        self.sizes: Array = np.zeros(len(self.panels) * width, precision)
+    A rough distance d from row i is within `relative_error * d + errors[i]` of the true one.
+    """
 
-    def write(self, first: int, block: Floats) -> None:
-        """Store the columns from `first` on, given one per row of `block`."""
-        write_columns(block, self.order, first, self.rows, self.panels)
+    def __init__(self, rows: Floats, shape: tuple[int, int], word: Any, n_text: int = 0) -> None:
+        self.rows, (self.n_rows, self.n_columns) = rows, shape
+        self.n_numeric = n_numeric = self.n_columns - n_text
+        self.squared, is_fixed = word == ROUGH_SQUARES, word == ROUGH_DIFFS
+        self._first_text = (n_numeric + 1) // 2 if is_fixed else n_numeric
+        self._strip_type = np.dtype("f4") if is_fixed else word
+        # The largest power of two that lets a value fit 16 bits, and a distance 32.
+        self.unit = 2 ** min(15, 31 - self.n_columns.bit_length()) if is_fixed else 1
+        width = VECTOR_BYTES // word.itemsize
+        self._padded = padded = _round_up(self.n_rows, width)
+        self._panels = _aligned((padded // width, self._first_text + n_text, width), word)
+        sums = np.zeros((2, padded))
+
+        def pack(start: int, stop: int) -> None:
+            if is_fixed:
+                pack_fixed(rows, start, stop, n_numeric, self.unit, self._panels, sums)
+            else:
+                pack_floats(rows, start, stop, n_numeric, self.squared, self._panels, sums[0])
+
+        run_blocks(pack, padded, _round_up(1 + _PACK_CELLS // self.n_columns, 16))
+        self._offsets = (sums[1] if self.squared else sums[0]).astype(word)
+        if self.squared:
+            self.relative_error = 2.0**-23 * (min(n_numeric, CHUNK) + n_numeric // CHUNK + 8)
+            self.errors = 2.0**-22 * sums[0]
+        else:
+            self.relative_error, self.errors = 2.0**-23, sums[1] + sums[1].max()
 
     def map_strips(
         self, work: Callable[[Ints, Array], Result], queries: Ints | None = None
     ) -> list[Result]:
         """Call `work(some queries, their distances to every row)` on threads, for all queries."""
-        _measure_rows(self.rows[: self.n_rows], self.metric, self.sizes)
         height, square = self._strip_height(), None
         if queries is None:
             queries = np.arange(self.n_rows)
-            if height < self.n_rows and self.sizes.nbytes * self.n_rows <= _SQUARE_BYTES:
+            if 2 * height < self.n_rows <= math.sqrt(_SQUARE_BYTES / self._strip_type.itemsize):
                 square = self._square(height)
 
         def on_strip(start: int, stop: int) -> Result:
@@ -56,57 +86,48 @@ class Space:
 
         return run_blocks(on_strip, len(queries), height, "Neighbours")
 
-    def strip(self, queries: Ints, n_panels: int | None = None) -> Array:
-        """A row of distances per query, padded to whole panels."""
-        panels = self.panels[:n_panels]
-        shape = -(-len(queries) // TILE_ROWS) * TILE_ROWS, len(panels) * panels.shape[2]
-        out = _aligned(shape, panels.dtype)
-        fill_strip(self.rows, queries, panels, self.sizes, self.metric, out)
+    def strip(self, queries: Ints, n_rows: int | None = None) -> Array:
+        """Per query, `unit` times its distances to the first `n_rows`, padded to whole panels."""
+        panels, width = self._panels, self._panels.shape[2]
+        n_panels = -(-(n_rows or self.n_rows) // width)
+        out = _aligned((_round_up(len(queries), TILE_ROWS), n_panels * width), self._strip_type)
+        sums = out.view(panels.dtype)
+        fill_strip(queries, panels, n_panels, self._first_text, self._offsets, self.unit, sums, out)
         return out[: len(queries)]
 
     def nearest(self, queries: Ints, strip: Array, bounds: Ints, k: int) -> Pairs:
-        k = min(k, self.n_rows)
-        return nearest_pairs(
-            strip, queries, bounds, k, self.rows, self.sizes, self.n_columns, self.metric
-        )
+        """The `k` nearest rows to each query, in each group of rows."""
+        errors = self.relative_error, self.errors[queries] + 2e-9 * self.unit
+        exact = self.rows, self.n_columns, self.squared
+        return nearest_pairs(strip, queries, bounds, min(k, self.n_rows), *errors, *exact)
 
     def _strip_height(self) -> int:
         terms = self.n_rows * self.n_columns
         # A tall strip reads the panels less often; a short one stays in the cache.
         height = min(max(_STRIP_CELLS // self.n_rows, 32), 128, _MOST_TERMS // terms)
-        height = min(height, max(self.n_rows // 4, _LEAST_TERMS // terms))
-        return max(1, -(-height // TILE_ROWS)) * TILE_ROWS
+        height = min(height, max(-(-self.n_rows // 2), _LEAST_TERMS // terms))
+        return _round_up(max(height, 1), TILE_ROWS)
 
     def _square(self, height: int) -> Array:
-        square = _aligned((self.n_rows, len(self.sizes)), self.sizes.dtype)
+        square = _aligned((self.n_rows, self._padded), self._strip_type)
 
         def fill(start: int, stop: int) -> None:
             # Counted from the last row, so that the longest strips come first.
-            queries = np.arange(self.n_rows - stop, self.n_rows - start)
-            n_panels = queries[-1] // self.panels.shape[2] + 1
-            _mirror(self.strip(queries, n_panels), queries[0], square)
+            first, end = self.n_rows - stop, self.n_rows - start
+            _mirror(self.strip(np.arange(first, end), end), first, square)
 
         run_blocks(fill, self.n_rows, height, "Distances")
         return square
 
 
+def _round_up(count: int, step: int) -> int:
+    return -(-count // step) * step
+
+
 def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """Like `np.empty`, but no vector straddles two cache lines."""
-    n_bytes = np.dtype(dtype).itemsize
-    for length in shape:
-        n_bytes *= length
-    buffer = np.empty(n_bytes + _LINE, np.uint8)
+    buffer = np.empty(np.dtype(dtype).itemsize * math.prod(shape) + _LINE, np.uint8)
     return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _LINE)
-
-
-@kernel(reorder=True, borrow=True)
-def _measure_rows(rows: Floats, metric: int, sizes: Array) -> None:
-    for i in range(len(rows)):
-        total = 0.0
-        for f in range(rows.shape[1]):
-            value = rows[i, f]
-            total += value * value if metric == SQUARED else (value if value < 1.0 else 1.0)
-        sizes[i] = total
 
 
 @kernel(borrow=True)

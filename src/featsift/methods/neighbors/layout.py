@@ -1,0 +1,86 @@
+"""Kernels that copy columns into the rows and panels that `distances` describes."""
+
+import numpy as np
+
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.kernel import kernel
+
+PACK_ROWS = 8
+_PACK_WORDS = 128
+_MOST = 2.0**15 - 1
+
+
+@kernel(borrow=True)
+def write_rows(block: Floats, order: Ints, first: int, rows: Floats) -> None:
+    """Store the columns that are the rows of `block`, from `first` on, with samples in `order`."""
+    whole = len(block) - len(block) % 8
+    for f in range(0, whole, 8):  # A cache line at a time.
+        for i in range(len(order)):
+            for r in range(8):
+                rows[i, np.uint64(first + f + r)] = block[np.uint64(f + r), np.uint64(order[i])]
+    for f in range(whole, len(block)):
+        for i in range(len(order)):
+            rows[i, np.uint64(first + f)] = block[np.uint64(f), np.uint64(order[i])]
+
+
+@kernel(borrow=True)
+def pack_words(
+    rows: Array, first_row: int, first: int, count: int, panels: Array, lane: int, word: int
+) -> None:
+    """Copy `count` columns of some rows to the panels, at a given lane and word."""
+    p, lane = divmod(np.uint64(lane), np.uint64(panels.shape[2]))
+    for w in range(count):
+        for r in range(PACK_ROWS):
+            value = rows[np.uint64(first_row + r), np.uint64(first + w)]
+            panels[p, np.uint64(word + w), lane + np.uint64(r)] = value
+
+
+@kernel(reorder=True, borrow=True)
+def pack_floats(
+    rows: Floats, start: int, stop: int, n_numeric: int, squared: bool, panels: Array, sums: Floats
+) -> None:
+    """Pack some rows, and sum the numbers of each, or their squares."""
+    for first in range(start, stop, PACK_ROWS):
+        pack_words(rows, first, 0, panels.shape[1], panels, first, 0)
+        for i in range(first, first + PACK_ROWS):
+            row, total = rows[i], 0.0
+            for f in range(n_numeric):
+                total += row[f] * row[f] if squared else row[f]
+            sums[i] = total
+
+
+@kernel
+def pack_fixed(
+    rows: Floats, start: int, stop: int, n_numeric: int, unit: int, panels: Array, sums: Floats
+) -> None:
+    """Pack some rows, with numbers rounded to multiples of 1 / `unit`.
+
+    `sums` gets two rows: the sum of each sample's multiples, and of its rounding errors.
+    """
+    halves = np.zeros((PACK_ROWS, 2 * _PACK_WORDS), np.int16)
+    words, first_text = halves.view(np.int32), (n_numeric + 1) // 2
+    for first in range(start, stop, PACK_ROWS):
+        for word in range(0, first_text, _PACK_WORDS):
+            count = min(2 * _PACK_WORDS, n_numeric - 2 * word)
+            for r in range(PACK_ROWS):
+                total, error = _round(rows, first + r, 2 * word, count, unit, halves, r)
+                sums[0, first + r] += total
+                sums[1, first + r] += error
+                if count % 2:
+                    halves[r, count] = 0
+            pack_words(words, 0, 0, (count + 1) // 2, panels, first, word)
+        pack_words(rows, first, n_numeric, panels.shape[1] - first_text, panels, first, first_text)
+
+
+@kernel(reorder=True, borrow=True)
+def _round(
+    rows: Floats, i: int, first: int, count: int, unit: int, halves: Array, r: int
+) -> tuple[float, float]:
+    values, out, total, error = rows[i, first:], halves[r], 0.0, 0.0
+    for f in range(count):
+        scaled = values[f] * unit
+        fixed = np.rint(scaled if scaled < _MOST else _MOST)
+        out[f] = np.int32(fixed)
+        total += fixed
+        error += abs(fixed - scaled)
+    return total, error
