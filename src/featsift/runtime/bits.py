@@ -1,4 +1,4 @@
-"""Bit counting and prefetching for kernels. LLVM picks the best instruction that each processor has."""
+"""Bit counting and prefetching for kernels. LLVM picks each processor's best instruction."""
 
 from collections.abc import Callable
 from typing import Any

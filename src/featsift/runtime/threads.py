@@ -3,11 +3,11 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import joblib
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded before threadpoolctl looks for it.
@@ -47,9 +47,14 @@ def _cores() -> int:
     return int(joblib.cpu_count())
 
 
+def serial_openmp() -> AbstractContextManager[Any]:
+    """Hold scikit-learn's own loops to the calling thread, which is one of ours."""
+    return cast(AbstractContextManager[Any], _libraries("openmp").limit(limits=1))
+
+
 @cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries(api: str) -> Any:
+    return ThreadpoolController().select(user_api=api)
 
 
 class _SerialBlas:
@@ -65,7 +70,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self.lock:
             if self.holders == 0:
-                self.limit = _blas().limit(limits=1)
+                self.limit = _libraries("blas").limit(limits=1)
             self.holders += 1
 
     def __exit__(self, *_error: object) -> None:

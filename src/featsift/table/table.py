@@ -107,12 +107,12 @@ class Table:
         target = None if self.target is None else self.target.take(rows)
         return replace(table, source=source, target=target)
 
-    def compact(self) -> "Table":
+    def compact(self, dense: bool = False) -> "Table":
         """The same table over a source that holds its columns alone."""
         text = np.flatnonzero(self.n_levels)
         return replace(
             self,
-            source=self.source[:, self.positions] if self.is_sparse else self.dense().T,
+            source=self.csc() if self.is_sparse and not dense else self.dense().T,
             positions=np.arange(self.n_columns),
             source_names=self.names(),
             source_levels={int(j): self.source_levels[self.positions[j]] for j in text},

@@ -1,0 +1,39 @@
+"""How alike columns are, from 0 to 1, whatever their kinds."""
+
+import numpy as np
+from scipy import sparse
+
+from featsift.runtime.arrays import Floats, Ints
+from featsift.table.standardized import standardize
+from featsift.table.table import Table
+
+NEAR_COPY = 0.95
+_MOST_ROWS = 20_000
+_LEAST_SHARED_ROWS = 10
+
+
+def association(table: Table, columns: Ints) -> Floats:
+    """A row per one of `columns`, against every column of the table, on rows that both have.
+
+    Between numbers it is the absolute correlation, between text and a number the correlation
+    ratio, and between text columns Cramér's V.
+    """
+    if table.n_rows > _MOST_ROWS and not table.is_sparse:
+        table = table.take_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, False))
+    whole = standardize(table, clip=True)
+    own = standardize(table.take_columns(columns).compact(dense=True), clip=True)
+    # `own` is centred, so a sparse table's offsets add nothing.
+    squares = np.square(np.asarray(whole.matrix @ own.matrix.T) / table.n_rows)
+    squares = own.per_column(whole.per_column(squares).T)
+    found = np.sqrt(squares / np.minimum.outer(own.dimensions, whole.dimensions))
+    if table.has_missing and not sparse.issparse(whole.matrix):
+        found *= _gap_correction(table, columns)
+    return np.asarray(np.minimum(found, 1.0))
+
+
+def _gap_correction(table: Table, columns: Ints) -> Floats:
+    """Filling gaps shrinks a correlation by the share of rows that only one column has."""
+    present = np.concatenate(table.map_columns(lambda _a, _b, block: block == block), dtype="f4")
+    counts, shared = present.sum(axis=1), present[columns] @ present.T
+    factors = np.sqrt(np.outer(counts[columns], counts)) / np.maximum(shared, 1)
+    return np.where(shared >= _LEAST_SHARED_ROWS, factors, 1.0)

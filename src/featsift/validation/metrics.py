@@ -1,0 +1,76 @@
+"""Scores. The usual ones are computed here, a hundred times faster than by a general scorer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from featsift.runtime.arrays import Array
+from featsift.runtime.options import nearest
+from featsift.table.target import Target
+
+_REGRESSION_WORDS = ("error", "deviance", "r2", "explained_variance", "d2_absolute", "pinball")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Either `formula(truth, prediction)`, with classes as codes, or a scikit-learn `scorer`."""
+
+    name: str
+    formula: Callable[[Array, Array], float] | None = None
+    scorer: Any = None
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.name not in get_scorer_names() or any(
+            word in self.name for word in ("log_loss", "brier", "_ov", "top_k")
+        )
+
+
+def as_metric(scoring: Any, target: Target) -> Metric:
+    """By default: AUC for two classes, balanced accuracy for more, and R squared for numbers."""
+    if scoring is None:
+        scoring = {0: "r2", 2: "roc_auc"}.get(target.n_classes, "balanced_accuracy")
+    if callable(scoring):
+        return Metric(getattr(scoring, "__name__", repr(scoring)), scorer=scoring)
+    if not isinstance(scoring, str) or scoring not in get_scorer_names():
+        raise ValueError(
+            f"scoring (--scoring) must be a scorer or the name of one of scikit-learn's; got "
+            f"{scoring!r}.{nearest(scoring, get_scorer_names())}"
+        )
+    is_for_numbers = any(word in scoring for word in _REGRESSION_WORDS)
+    if is_for_numbers != (target.classes is None) and "brier" not in scoring:
+        raise ValueError(f"scoring (--scoring) {scoring!r} does not suit {target.task}.")
+    if scoring == "roc_auc" and target.n_classes != 2:
+        raise ValueError("scoring (--scoring) 'roc_auc' needs two classes; try 'roc_auc_ovr'.")
+    if scoring in _FORMULAS:
+        return Metric(scoring, formula=_FORMULAS[scoring])
+    return Metric(scoring, scorer=get_scorer(scoring))
+
+
+def accuracy(truth: Array, prediction: Array) -> float:
+    return np.count_nonzero(truth == prediction) / len(truth)
+
+
+def balanced_accuracy(truth: Array, prediction: Array) -> float:
+    sizes, hits = np.bincount(truth), np.bincount(truth, truth == prediction)
+    return float((hits[sizes > 0] / sizes[sizes > 0]).mean())
+
+
+def roc_auc(truth: Array, prediction: Array) -> float:
+    negatives, positives = np.sort(prediction[truth == 0]), prediction[truth == 1]
+    if not (len(negatives) and len(positives)):
+        return np.nan
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return float(beaten.sum() / (2 * len(negatives) * len(positives)))
+
+
+def r2(truth: Array, prediction: Array) -> float:
+    if truth.min() == truth.max():
+        return np.nan
+    return float(1 - np.square(truth - prediction).mean() / truth.var())
+
+
+_FORMULAS = {formula.__name__: formula for formula in (accuracy, balanced_accuracy, roc_auc, r2)}
