@@ -1,0 +1,189 @@
+"""Separated text becomes a typed frame. Spreadsheets come through here too."""
+
+from dataclasses import replace
+from itertools import chain, compress, islice
+
+import numpy as np
+import pandas as pd
+
+from featsift.files.cells import Column, Style
+from featsift.files.formulas import unescape
+from featsift.files.grid import Grid, grid_of, make_grid
+from featsift.files.layout import find_layout, find_separator, head_of, rows_of
+from featsift.files.names import match_names, tidy
+from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
+from featsift.files.options import option
+from featsift.files.request import Request, assemble
+
+_SAMPLE_CELLS = 20_000
+
+
+def read_delimited(
+    data: bytes, request: Request, sep: str | None = None, mark: str | None = None
+) -> pd.DataFrame:
+    """`sep` and `mark` are the separator and the decimal mark, where the caller knows them."""
+    options = request.options
+    sep = sep or options.sep or find_separator(data, options)
+    layout = find_layout(head_of(data, sep, options), options, request.notes)
+    grid = make_grid(data, sep, layout.header, layout.above, options, request.notes)
+    header = [unescape(tidy(name)) for name in layout.header]
+    mark = options.decimal or mark or decimal_mark(chain.from_iterable(layout.sample))
+    style = Style(options, request.notes, mark, sep, lambda i: f"row {grid.lines[i]}")
+    if options.features_in_rows:
+        return _turned(grid, header, style, request)
+    frame = _typed(grid, header, style, request, has_row_names=layout.has_header)
+    if layout.is_header_short and isinstance(frame.index, pd.RangeIndex):
+        raise ValueError(
+            f"The header in row {layout.above} is one name short, and the first column does not "
+            f"hold row names. Add the name, or set {option('header_row')}."
+        )
+    return frame
+
+
+def _typed(
+    grid: Grid, header: list[str], style: Style, request: Request, has_row_names: bool
+) -> pd.DataFrame:
+    """Unnamed columns are dropped if empty. The first may hold row names; others are x0, x1, ..."""
+    kept, index = list(range(grid.width)), None
+    if has_row_names and "" in header:
+        unnamed = [j for j in kept if not header[j]]
+        cells = grid.parse(unnamed, set(unnamed), None, ())[1]
+        kept = [j for j in kept if header[j] or any(map(str.strip, cells[j][0]))]
+        if kept and not header[kept[0]]:
+            index = _row_names(Column("", *cells[kept[0]], style))
+            kept = kept if index is None else kept[1:]
+    names = [header[j] or f"x{position}" for position, j in enumerate(kept)]
+    if has_row_names and (unnamed := [j + 1 for j in kept if not header[j]]):
+        request.notes.add(
+            "Columns without a name are called x0, x1, ... by position: {}.", *unnamed
+        )
+    plan = request.plan(names, "column", [j + 1 for j in kept])
+    groups = {name: [kept[position] for position in group] for name, group in plan.items()}
+    frame = assemble(_columns(grid, groups, style, request), groups)
+    return frame if index is None else frame.set_axis(index)
+
+
+def _row_names(column: Column) -> pd.Index | None:
+    """The cells as an index, unless they repeat or are measurements."""
+    names = column.text(frozenset([""]))
+    if len(set(column.cells)) < len(names) or "" in column.cells:
+        return None
+    if all(cell.isascii() and cell.isdigit() and len(cell) < 19 for cell in column.cells):
+        numbers = np.array(column.cells, np.int64)
+        if list(map(str, numbers.tolist())) == column.cells:
+            return pd.Index(numbers[column.codes])
+    is_measure = all(map(is_number, column.cells)) and decimal_mark(column.cells)
+    return None if is_measure else pd.Index(names)
+
+
+def _columns(
+    grid: Grid, groups: dict[str, list[int]], style: Style, request: Request
+) -> pd.DataFrame:
+    """The typed columns, labelled by their positions in the grid."""
+    name_of = {j: name for name, group in groups.items() for j in group}
+    if not name_of:
+        return pd.DataFrame(index=pd.RangeIndex(len(grid.lines)))
+    as_text = set(match_names(request.options.text, list(groups)).values())
+    lenient = set(match_names(request.lenient, list(groups)).values())
+    positions, gaps = sorted(name_of), request.options.missing
+    as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
+    numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
+    numbers = numbers.copy()  # Joins pandas' block per column into one per type.
+    floats = numbers.select_dtypes("float")
+    if inexact := floats.columns[(abs(floats.to_numpy()) > 2**53).any(axis=0)].tolist():
+        cells |= grid.parse(inexact, set(inexact), None, gaps)[1]
+        numbers = numbers.drop(columns=inexact)
+    if style.mark is None:
+        texts = (written for j, (written, _) in cells.items() if name_of[j] not in as_text)
+        style = replace(style, mark=decimal_mark(map(str.strip, chain.from_iterable(texts))))
+
+    columns = {j: Column(name_of[j], *cells[j], style) for j in sorted(cells)}
+    typed = {}
+    for j, column in columns.items():
+        try:
+            typed[j] = column.text() if column.name in as_text else column.typed()
+        except ValueError:
+            if column.name not in lenient:
+                raise
+            typed[j] = column.text()
+    if request.wanted is not None:
+        plain = numbers.columns.tolist()
+        for j, found in (grid.parse(plain, set(plain), None, ())[1] if plain else {}).items():
+            columns[j] = Column(name_of[j], *found, style)
+            columns[j].mark = style.mark
+        request.verbatim.update(
+            {name: columns[j].verbatim() for name, (j, *others) in groups.items() if not others}
+        )
+    return pd.concat([numbers, pd.DataFrame(typed, copy=False)], axis=1) if typed else numbers
+
+
+def _wordy(grid: Grid, style: Style) -> set[int]:
+    """The columns whose first rows already show that they are not plain numbers."""
+    mark = style.mark or "."
+    found: set[int] = set()
+    for row in islice(rows_of(grid.data, grid.sep), min(50, _SAMPLE_CELLS // grid.width + 1)):
+        for j, cell in enumerate(row.cells):
+            if j not in found and cell not in GAPS:
+                if not (cell.isdigit() or (style.mark and is_plain(cell.strip(), mark))):
+                    found.add(j)
+    return found
+
+
+def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd.DataFrame:
+    """An expression matrix: a row per feature, named in the first column; a column per sample."""
+    everything = range(grid.width)
+    gaps = request.options.missing
+    numbers, cells = grid.parse(
+        everything, {0} | grid.coded | _wordy(grid, style), style.mark, gaps
+    )
+    columns = {j: Column(header[j], *found, style) for j, found in cells.items()}
+
+    def is_empty(j: int) -> bool:
+        return not (columns[j].filled if j in columns else numbers[j].notna().any())
+
+    first, *samples = [j for j in everything if header[j] or not is_empty(j)] or [0]
+    while samples and samples[0] in columns and _is_annotation(columns[samples[0]]):
+        request.notes.add("Left out columns that describe features: {}.", header[samples.pop(0)])
+    index = _sample_ids(header, samples)
+    written, codes = (
+        cells[first] if first in cells else grid.parse([first], {first}, None, ())[1][first]
+    )
+    names = [unescape(tidy(written[code])) or f"x{i}" for i, code in enumerate(codes.tolist())]
+    groups = request.plan(names, "row", list(map(int, grid.lines)))
+    as_text = match_names(request.options.text, names)
+    if request.wanted is None and not as_text and not any(j in cells for j in samples):
+        frame = pd.DataFrame(numbers[samples].to_numpy().T, copy=False)
+        return assemble(frame, groups).set_axis(index)
+
+    # Rows may differ in type, so the cells are turned first and typed then.
+    is_used = np.zeros(len(names), bool)
+    is_used[list(chain.from_iterable(groups.values()))] = True
+    rows = [row.cells for row in compress(rows_of(grid.data, grid.sep), is_used)]
+    if not rows:
+        return pd.DataFrame(index=index)
+    by_sample = list(zip(*rows, strict=True))
+    turned = grid_of(((j, by_sample[j]) for j in samples), len(rows))
+    new_position = (np.cumsum(is_used) - 1).tolist()
+    groups = {name: [new_position[i] for i in group] for name, group in groups.items()}
+    style = replace(style, place=lambda i: f"sample {index[i]!r}")
+    return assemble(_columns(turned, groups, style, request), groups).set_axis(index)
+
+
+def _is_annotation(column: Column) -> bool:
+    """Such as gene symbols beside probe ids: words in all rows, or hundreds of them."""
+    probe = column.filled[:200]
+    return bool(probe) and 20 * sum(map(is_number, probe)) < len(probe) and len(column.codes) > 2
+
+
+def _sample_ids(header: list[str], samples: list[int]) -> pd.Index:
+    if not samples:
+        raise ValueError(f"With {option('features_in_rows')}, it has no column of numbers.")
+    if not any(header):
+        return pd.RangeIndex(len(samples))
+    index = pd.Index([header[j] for j in samples], dtype="str")
+    if index.has_duplicates:
+        raise ValueError(
+            f"Sample {index[index.duplicated()][0]!r} heads more than one column. Give each column "
+            "its own sample id."
+        )
+    return index

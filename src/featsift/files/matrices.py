@@ -1,0 +1,170 @@
+"""Files that hold a matrix without column names, and its labels: .mat, .npz and svmlight."""
+
+import gzip
+import io
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from featsift.files.names import listing
+from featsift.files.options import option
+from featsift.files.request import Request
+from featsift.files.source import check_size, check_zip_size, parsing, read_bytes, suffix_of
+
+_MATRIX_NAMES = ("x", "fea", "data", "features")
+_LABEL_NAMES = ("y", "gnd", "labels", "label", "target", "class")
+MAX_MATRIX_COLUMNS = 50_000_000
+_SVMLIGHT_ROW = re.compile(rb"^[-+]?[0-9][0-9.e+-]*(?: qid:[0-9]+)?[ \t]+[0-9]+:[-+.0-9]")
+
+
+def is_svmlight(path: Path) -> bool:
+    """These files are often called .txt, .dat or nothing at all, so their first row tells."""
+    if suffix_of(path) in (".svm", ".svmlight", ".libsvm"):
+        return True
+    if suffix_of(path) in (".csv", ".tsv", *READERS) or not path.is_file():
+        return False
+    with (
+        parsing("a file"),
+        (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
+    ):
+        rows = [row for row in file.read(4096).splitlines() if len(row.split()) > 1]
+    return bool(_SVMLIGHT_ROW.match(next((row for row in rows if row[:1] != b"#"), b"")))
+
+
+def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, pd.Series | None]:
+    """The matrix, with a row per sample, and the labels: the variable `target`, or else Y."""
+    variables = READERS.get(suffix_of(path), _read_svmlight)(path)
+    matrices = [
+        name
+        for name, value in variables.items()
+        if value.ndim == 2 and value.dtype.kind in "iufb" and name.lower() not in _LABEL_NAMES
+    ]
+    grids = [name for name in matrices if min(variables[name].shape) > 1]
+    name = _first_called(_MATRIX_NAMES, matrices) or (grids[0] if len(grids) == 1 else None)
+    if name is None:
+        raise ValueError(
+            f"It needs a two-dimensional array of numbers named X; it holds "
+            f"{listing(variables) or 'no arrays'}."
+        )
+    X = variables.pop(name)
+    X = X.T if request.options.features_in_rows else X
+    if X.shape[1] > MAX_MATRIX_COLUMNS:
+        raise ValueError(f"It has {X.shape[1]:,} columns; the limit is {MAX_MATRIX_COLUMNS:,}.")
+    if sparse.issparse(X) and X.format in ("csr", "csc"):
+        with parsing("a sparse matrix"):
+            X.check_format(full_check=True)  # SciPy's routines trust the indices.
+    labels = _first_called((str(target).strip().lower(), *_LABEL_NAMES), list(variables))
+    if labels is None:
+        return X, None
+    return X, _as_labels(variables[labels], labels, X.shape, request)
+
+
+def _first_called(wanted: tuple[str, ...], names: list[str]) -> str | None:
+    return next((name for folded in wanted for name in names if name.lower() == folded), None)
+
+
+def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request) -> pd.Series:
+    n_rows = shape[0]
+    if sparse.issparse(values):
+        check_size(8 * math.prod(values.shape), 1)
+        values = values.toarray()
+    if values.ndim == 2 and len(values) == n_rows and values.size > n_rows:
+        if values.dtype.kind in "iufb" and ((values > 0).sum(axis=1) == 1).all():
+            request.notes.add(f"{name} has a column per class, so its classes are 1, 2, ...")
+            values = values.argmax(axis=1) + 1
+    if values.size != n_rows or values.size not in (*values.shape, 1):
+        turn = f" If samples are columns, set {option('features_in_rows')}." * (
+            shape[1] in values.shape
+        )
+        raise ValueError(
+            f"{name} must hold one label for each of {n_rows:,} rows; its shape is "
+            f"{values.shape}.{turn}"
+        )
+    labels = values.ravel()
+    with parsing("labels"):
+        if labels.dtype.kind in "OSU":  # MATLAB wraps each cell in an array, and pads text.
+            cells = [np.ravel(cell).tolist() or [None] for cell in labels]
+            plain = [cell.decode() if isinstance(cell, bytes) else cell for (cell,) in cells]
+            return pd.Series([c.strip() if isinstance(c, str) else c for c in plain], name=name)
+        if labels.dtype.kind not in "iufbM":
+            raise TypeError(f"{name} holds neither numbers nor text")
+        return pd.Series(labels.astype(labels.dtype.newbyteorder("=")), name=name)
+
+
+def _read_mat(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat, matlab, whosmat
+
+    with parsing("a MATLAB file"), path.open("rb") as file:
+        if matlab.matfile_version(file)[0] == 2:
+            return _read_hdf5(path)
+        dense = [shape for _, shape, kind in whosmat(file) if kind not in ("sparse", "logical")]
+        check_size(8 * sum(map(math.prod, dense)), 1)
+        content = loadmat(file, spmatrix=False)
+    variables = {name: value for name, value in content.items() if hasattr(value, "ndim")}
+    for value in list(variables.values()):
+        if value.dtype.names and value.size == 1:  # A struct, as in data.X and data.Y.
+            fields = {name: value[name].item() for name in value.dtype.names}
+            variables = {n: v for n, v in fields.items() if hasattr(v, "ndim")} | variables
+    return variables
+
+
+def _read_hdf5(path: Path) -> dict[str, Any]:
+    """MATLAB v7.3 stores arrays transposed, text as UTF-16, and cells as references."""
+    import h5py
+
+    def load(node: Any) -> Any:
+        if isinstance(node, h5py.Group):
+            starts = load(node["jc"])
+            entries = (load(node["data"]), load(node["ir"])) if "data" in node else ([], [])
+            shape = (int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
+            return sparse.csc_array((*entries, starts), shape=shape)
+        check_size(node.nbytes, 1)
+        values = node[()].T
+        if node.attrs.get("MATLAB_empty"):
+            return np.empty(0)
+        if node.attrs.get("MATLAB_class") == b"char":
+            return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in values])
+        if values.dtype == object:
+            return np.fromiter((load(file[cell]) for cell in values.ravel()), object)
+        return values
+
+    with h5py.File(path, "r") as file:
+        nodes = dict(file.items())
+        for node in list(nodes.values()):
+            if node.attrs.get("MATLAB_class") == b"struct":
+                nodes = dict(node.items()) | nodes
+        return {
+            name: load(node)
+            for name, node in nodes.items()
+            if isinstance(node, h5py.Dataset) or "MATLAB_sparse" in node.attrs
+        }
+
+
+def _read_npz(path: Path) -> dict[str, Any]:
+    with parsing("a NumPy .npz file of numbers or text"):
+        check_zip_size(path, 1)
+        with np.load(path, allow_pickle=False) as archive:
+            if {"format", "shape", "data"} <= set(archive):  # Written by scipy.sparse.save_npz.
+                labels = {name: archive[name] for name in archive if name.lower() in _LABEL_NAMES}
+                matrix = sparse.load_npz(path)
+                return {"X": matrix, **labels}
+            names = {"arr_0": "X", "arr_1": "y"}  # What np.savez(path, X, y) calls them.
+            return {names.get(name, name): np.asarray(archive[name]) for name in archive}
+
+
+def _read_svmlight(path: Path) -> dict[str, Any]:
+    from sklearn.datasets import load_svmlight_file
+
+    data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    with parsing("an svmlight file"):
+        # Guessing the first index would shift the columns of a file that happens to lack it.
+        X, y = load_svmlight_file(io.BytesIO(data), zero_based=True)
+    return {"X": sparse.csr_array(X), "y": y}
+
+
+READERS = {".mat": _read_mat, ".npz": _read_npz}

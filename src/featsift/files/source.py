@@ -1,0 +1,80 @@
+"""A file's bytes, within limits, and other libraries' failures as plain messages."""
+
+import gzip
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from featsift.files.options import option
+from featsift.runtime.memory import TooLargeError, require_memory
+
+MAX_BYTES = 8 * 10**9
+MAX_NAMED_COLUMNS = 2_000_000
+_MEMORY_PER_BYTE = 5  # The text, the parser's copy and offsets, and the numbers.
+_CHUNK = 2**26
+WAY_OUT = "Use fewer rows or columns, or Parquet files with --dask."
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that tells the format: `.csv` for both a.csv and a.CSV.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def check_size(n_bytes: int, memory_per_byte: float = _MEMORY_PER_BYTE) -> None:
+    if n_bytes > MAX_BYTES:
+        raise TooLargeError(
+            f"It holds over {MAX_BYTES / 1e9:g} GB when unpacked, which is the limit. {WAY_OUT}"
+        )
+    require_memory(memory_per_byte * n_bytes, "Reading it", WAY_OUT)
+
+
+def check_zip_size(path: Path, memory_per_byte: float) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_size(sum(member.file_size for member in archive.infolist()), memory_per_byte)
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        check_size(path.stat().st_size)
+        return path.read_bytes()
+    chunks: list[bytes] = []
+    with parsing("a gzip file"), gzip.open(path) as stream:
+        while chunk := stream.read(_CHUNK):  # Only unpacking tells the size for sure.
+            check_size(len(chunks) * _CHUNK + len(chunk))
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def read_utf8(path: Path, encoding: str | None) -> bytes:
+    """The file's text as UTF-8, without a byte-order mark, and with plain line ends."""
+    advice = (
+        f"Save it as UTF-8, or name its {option('encoding')}, such as cp1252, utf-16 or gb18030."
+    )
+    data = read_bytes(path)
+    try:
+        if encoding is not None or not data.isascii():
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+    except LookupError:
+        raise ValueError(f"{option('encoding')} {encoding!r} is not a known encoding.") from None
+    except UnicodeError as error:
+        row = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise ValueError(f"Row {row} is not {encoding or 'UTF-8'} text. {advice}") from None
+    if b"\0" in data:
+        row = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise ValueError(f"Row {row} holds a NUL character, which text does not. {advice}")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Libraries meet a damaged file with any exception at all, even a Rust panic."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (KeyboardInterrupt, SystemExit, TooLargeError, PermissionError):
+        raise
+    except BaseException as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise ValueError(f"It cannot be read as {kind} ({cause}).") from error

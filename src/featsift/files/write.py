@@ -1,0 +1,136 @@
+"""Tables and text are written whole or not at all, and never over an input."""
+
+import gzip
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from featsift.files.formulas import escape
+from featsift.files.options import StrPath
+from featsift.files.parquet import parquet_library
+from featsift.files.source import suffix_of
+from featsift.files.staging import check_not_input, staged_folder
+
+__all__ = ["check_table_path", "staged_folder", "write_table", "write_text"]
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_WHOLE = 1_048_575, 16_384, 32_767, 10**15
+
+
+def check_table_path(path: StrPath, *, inputs: Iterable[StrPath]) -> None:
+    """Raise what `write_table` would about the path, so that a command can ask before it works."""
+    path = Path(path)
+    suffix = suffix_of(path) if path.suffix.lower() == ".gz" else path.suffix.lower() or "none"
+    if suffix not in _SEPARATORS and path.suffix.lower() not in (".xlsx", ".parquet"):
+        raise ValueError(
+            f"Cannot tell how to write {path}. End its name in .csv, .tsv, .csv.gz, .tsv.gz, .xlsx "
+            "or .parquet."
+        )
+    if suffix == ".parquet":
+        parquet_library()
+    check_not_input(path.expanduser(), inputs)
+
+
+def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]) -> None:
+    """The suffix picks the format. Row names, if the frame has any, come first."""
+    check_table_path(path, inputs=inputs)
+    suffix = suffix_of(Path(path))
+    frame = frame.rename(columns=str)
+    with _replacing(Path(path)) as file:
+        if suffix == ".parquet":
+            frame.to_parquet(file)
+        elif suffix == ".xlsx":
+            _write_workbook(_with_row_names(frame), file)
+        elif Path(path).suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                _write_delimited(_with_row_names(frame), packed, _SEPARATORS[suffix])
+        else:
+            _write_delimited(_with_row_names(frame), file, _SEPARATORS[suffix])
+
+
+def write_text(path: StrPath, text: str, *, inputs: Iterable[StrPath]) -> None:
+    check_not_input(Path(path).expanduser(), inputs)
+    with _replacing(Path(path)) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, or of what it links to, once it is complete."""
+    final = Path(os.path.realpath(path.expanduser()))
+    if final.exists() and not final.is_file():
+        raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    draft = final.with_name(f".featsift-{secrets.token_hex(6)}.tmp")
+    try:
+        final.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            if final.exists():
+                shutil.copymode(final, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(final)
+    except OSError as error:
+        raise OSError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
+    if frame.index.names == [None] and isinstance(frame.index, pd.RangeIndex):
+        return frame
+    names = ["" if name is None else str(name) for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
+def _write_delimited(frame: pd.DataFrame, file: Any, sep: str) -> None:
+    safe = frame.set_axis([escape(name) for name in frame.columns], axis=1)
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            cells = frame.iloc[:, j].to_numpy(object)
+            escaped = [escape(cell) if isinstance(cell, str) else cell for cell in cells]
+            safe.isetitem(j, pd.Series(escaped, frame.index, dtype=object))
+    safe.to_csv(file, sep=sep, index=False, lineterminator="\n", encoding="utf-8", mode="wb")
+
+
+def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
+    from xlsxwriter import Workbook
+
+    if len(frame) > _EXCEL_ROWS or frame.shape[1] > _EXCEL_COLUMNS:
+        raise ValueError(
+            f"A sheet holds {_EXCEL_ROWS:,} rows by {_EXCEL_COLUMNS:,} columns, and this table has "
+            f"{len(frame):,} by {frame.shape[1]:,}. Write .csv or .parquet instead."
+        )
+    settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with Workbook(file, settings) as book:
+        sheet = book.add_worksheet()
+        for j, (name, column) in enumerate(frame.items()):
+            for i, value in enumerate([name, *column.astype(object).where(column.notna(), "")]):
+                value = value.item() if isinstance(value, np.number | np.bool_) else value
+                if _fits_cell(value):
+                    sheet.write(i, j, value)
+                elif len(text := str(value)) > _EXCEL_TEXT:
+                    raise ValueError(
+                        f"Column {name!r} holds text too long for a spreadsheet's cell. Write "
+                        ".csv or .parquet instead."
+                    )
+                elif text:
+                    sheet.write_string(i, j, text)
+
+
+def _fits_cell(value: object) -> bool:
+    """Whether a spreadsheet has a type for the value that keeps it."""
+    if isinstance(value, pd.Timestamp):
+        return value.tz is None and value.year > 1900
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int) and abs(value) < _EXCEL_WHOLE
