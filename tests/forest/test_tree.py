@@ -136,13 +136,12 @@ def test_out_of_bag_votes_and_permutations_match_plain_ones(n_classes, least_lea
 def test_the_networks_sort():
     network, rng = sorting_networks(), np.random.default_rng(0)
     for size in range(SORTED_ROWS + 1):
-        values = rng.random((size, 50))
-        expected = np.sort(values, axis=0)
-        for comparator in network[network[size] : network[size + 1]].tolist():
-            low, high = (position // WIDTH for position in divmod(comparator, 2**16)[::-1])
+        values = rng.random((SORTED_ROWS + 1, 50))
+        expected = np.sort(values[:size], axis=0)
+        for low, high in network[network[size] : network[size + 1]].view(np.uint8).reshape(-1, 2):
             pair = values[low], values[high]
             values[low], values[high] = np.minimum(*pair), np.maximum(*pair)
-        assert_array_equal(values, expected)
+        assert_array_equal(values[:size], expected)
 
 
 @pytest.mark.parametrize("n_values", [1, 2, 3, 128, 129, 255])

@@ -64,7 +64,7 @@ def engine_tree(X, y, task, *, seed=0, least_leaf=1, max_features=1.0, permutes=
     bag, tree = state.new_bag(n_rows, n_columns), state.new_tree(n_rows)
     walks = state.new_walks(n_rows, n_columns, n_classes)
     totals = state.new_totals(n_rows, n_columns, n_classes)
-    seeds, node, batch = np.array([seed], np.uint64), state.new_node(n_rows), state.new_batch()
+    seeds, node, batch = np.array([seed << 40]), state.new_node(n_rows), state.new_batch()
     grow_trees(problem, seeds, permutes, bag, node, batch, tree, walks, np.zeros(n_columns), totals)
     target = coded.target
     return SimpleNamespace(

@@ -63,7 +63,7 @@ def _race_shadows(
     """The Z scores of `columns`, and the best among their shadows."""
     n_real = len(columns)
     doubled = table.take(np.append(columns, np.resize(columns, max(n_real, _LEAST_SHADOWS))))
-    shuffle_each(rng.integers(2**64, size=1, dtype=np.uint64), doubled.codes[n_real:])
+    shuffle_each(int(rng.integers(2**62)), doubled.codes[n_real:])
     forest = grow_forest(doubled, settings, rng)
     # A column with the same importance in every tree has no spread to divide by.
     z_scores = forest.importance / np.fmax(forest.standard_error, 1e-12)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featsift.methods.forest.state import GAP
+from featsift.methods.forest.lanes import WIDTH, bits, load
+from featsift.methods.forest.state import GAP, N_CODES
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
+from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.table import Table
@@ -64,7 +66,7 @@ def code_table(table: Table) -> CodedTable:
             block[j] = recode(block[j], states)
         ordered = np.sort(block)
         has_gap[start:stop] = np.isnan(ordered[:, -1])
-        edges = np.empty(GAP + 1)
+        edges = np.empty(N_CODES + WIDTH)
         _code_columns(block, ordered, row_order, edges, codes[start:stop], n_codes[start:stop])
 
     table.map_columns(code_block)
@@ -77,32 +79,20 @@ def code_table(table: Table) -> CodedTable:
 def _code_columns(
     block: Floats, ordered: Floats, row_order: Ints, edges: Floats, codes: Array, n_codes: Ints
 ) -> None:
-    last = len(row_order) - 1
     for j in range(len(block)):
         column, coded = block[j], codes[j]
-        n_codes[j] = n_edges = _find_edges(ordered[j], edges)
-        widest = 1
-        while 2 * widest < n_edges:
-            widest *= 2
-        for i in range(n_edges, 2 * widest):
+        n_codes[j] = _find_edges(ordered[j], edges)
+        for i in range(n_codes[j], N_CODES):
             edges[i] = np.inf
-        # Four branch-free binary searches at a time, so that their waits for memory overlap.
-        for i in range(0, last + 1, 4):
-            rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
-            a, b = column[row_order[rows[0]]], column[row_order[rows[1]]]
-            c, d = column[row_order[rows[2]]], column[row_order[rows[3]]]
-            at_a = at_b = at_c = at_d = np.uint64(0)
-            step = np.uint64(widest)
-            while step:
-                at_a += step * np.uint64(edges[at_a + step] <= a)
-                at_b += step * np.uint64(edges[at_b + step] <= b)
-                at_c += step * np.uint64(edges[at_c + step] <= c)
-                at_d += step * np.uint64(edges[at_d + step] <= d)
-                step >>= np.uint64(1)
-            coded[rows[0]] = at_a if a == a else np.uint64(GAP)
-            coded[rows[1]] = at_b if b == b else np.uint64(GAP)
-            coded[rows[2]] = at_c if c == c else np.uint64(GAP)
-            coded[rows[3]] = at_d if d == d else np.uint64(GAP)
+        for i in range(WIDTH):
+            edges[N_CODES + i] = edges[i * WIDTH]
+        # A search in two steps of sixteen ways, which has no branch to mispredict.
+        coarse = load(edges, N_CODES, WIDTH)
+        for i in range(len(row_order)):
+            value = column[np.uint64(row_order[i])]
+            first = WIDTH * (popcount(bits(coarse <= value) | np.uint64(1)) - 1)
+            code = first + popcount(bits(load(edges, first, WIDTH) <= value)) - 1
+            coded[i] = code & GAP  # No edge is below NaN, so its code is -1 until here.
 
 
 @kernel(borrow=True)
@@ -114,14 +104,20 @@ def _find_edges(ordered: Floats, edges: Floats) -> int:
     n_runs = 1
     for i in range(1, n_values):
         n_runs += ordered[i] != ordered[i - 1]
+    if n_runs == n_values:
+        n_edges = min(n_values, GAP)
+        for code in range(n_edges):
+            edges[code] = ordered[int(code * (n_values / n_edges))]
+        return n_edges
     # A run of equal values is placed half by its middle row and half by its rank among the runs.
     # So a common value, such as zero, has a code to itself, and leaves codes for the others.
     per_run, per_row = (GAP / 2 / n_runs, GAP / 4 / n_values) if n_runs > GAP else (1.0, 0.0)
-    n_edges, last_place, run, start = np.uint64(0), -1, 0, 0
+    n_edges, last_place, run, start = 0, -1, 0, 0
     for stop in range(1, n_values + 1):
         if stop == n_values or ordered[stop] != ordered[stop - 1]:
             place = int(run * per_run + (start + stop) * per_row)
-            edges[n_edges] = ordered[np.uint64(start)]
-            n_edges += np.uint64(place > last_place)
+            if place > last_place:
+                edges[n_edges] = ordered[start]
+                n_edges += 1
             last_place, run, start = place, run + 1, stop
-    return int(np.int64(n_edges))
+    return n_edges

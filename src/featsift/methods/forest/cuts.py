@@ -7,8 +7,11 @@ is the squared error of the class indicators, so two classes are searched as one
 
 from typing import NamedTuple
 
-from featsift.methods.forest.lanes import Lanes, floats, where
-from featsift.methods.forest.state import inner
+import numpy as np
+
+from featsift.methods.forest.lanes import WIDTH, Lanes, floats, where
+from featsift.methods.forest.state import Batch, Node, inner
+from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
 
@@ -23,6 +26,31 @@ class Search(NamedTuple):
     n_codes: int
     n_lanes: int
     has_text: bool
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def fill_tile(
+    codes: Array, start: int, stop: int, search: Search, node: Node, batch: Batch
+) -> None:
+    """Copy these rows' codes into the lanes, with ranks in place of text levels.
+
+    This loop does nothing else, so that many of its cache misses can be under way at once.
+    """
+    tile, offsets = batch.tile, node.offsets[start:stop]
+    for lane in range(0, search.n_lanes, 4):
+        a, b = batch.offsets[lane], batch.offsets[lane + 1]
+        c, d = batch.offsets[lane + 2], batch.offsets[lane + 3]
+        for i in range(len(offsets)):
+            row, at = offsets[i], np.uint64(i * WIDTH + lane)
+            tile[at] = codes[row + a]
+            tile[at + np.uint64(1)] = codes[row + b]
+            tile[at + np.uint64(2)] = codes[row + c]
+            tile[at + np.uint64(3)] = codes[row + d]
+    for lane in range(search.n_lanes if search.has_text else 0):
+        for i in range(len(offsets) if batch.n_levels[lane] else 0):
+            at = np.uint64(i * WIDTH + lane)
+            tile[at] = batch.ranks[lane, tile[at]]
 
 
 @inner

@@ -1,4 +1,7 @@
-"""Random draws inside kernels, from a SplitMix64 generator whose state is an array of one word."""
+"""Random draws inside kernels. A draw is the SplitMix64 hash of a ticket, and tickets count up.
+
+So a loop needs no state in memory, and its draws do not wait for one another.
+"""
 
 import numpy as np
 
@@ -9,9 +12,16 @@ from featsift.runtime.kernel import kernel
 
 @inner
 @kernel(borrow=True, inline=True)
-def draw_below(generator: Array, bound: int) -> np.uint64:
-    word = generator[0] + np.uint64(0x9E3779B97F4A7C15)
-    generator[0] = word
+def take_tickets(counter: Array, count: int) -> int:
+    """The first of `count` tickets that no other draw will use."""
+    counter[0] += count
+    return np.int64(counter[0]) - count  # type: ignore[return-value]
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def draw_below(ticket: int, bound: int) -> np.uint64:
+    word = np.uint64(ticket) * np.uint64(0x9E3779B97F4A7C15)
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return np.uint64((word >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
@@ -19,10 +29,10 @@ def draw_below(generator: Array, bound: int) -> np.uint64:
 
 @inner
 @kernel(borrow=True, inline=True)
-def draw_next(generator: Array, pool: Array, n_drawn: int, size: int) -> np.uint64:
+def draw_next(ticket: int, pool: Array, n_drawn: int, size: int) -> np.uint64:
     """Draw from `pool[n_drawn:size]` without replacement: one step of a Fisher-Yates shuffle."""
     here = np.uint64(n_drawn)
-    there = here + draw_below(generator, size - n_drawn)
+    there = here + draw_below(ticket, size - n_drawn)
     drawn = pool[there]
     pool[there] = pool[here]
     pool[here] = drawn
@@ -36,8 +46,9 @@ def draw_bootstrap(bag: Bag, n_draws: int) -> int:
     copies, n_rows = bag.copies, len(bag.copies)
     for row in range(n_rows):
         copies[row] = 0
-    for _ in range(n_draws):
-        drawn = draw_below(bag.generator, n_rows)
+    ticket = take_tickets(bag.counter, n_draws)
+    for i in range(n_draws):
+        drawn = draw_below(ticket + i, n_rows)
         copies[drawn] += copies[drawn] < MOST_COPIES  # One row in 10**13 would have more.
     n_in = 0
     for row in range(n_rows):
@@ -49,9 +60,9 @@ def draw_bootstrap(bag: Bag, n_draws: int) -> int:
 
 
 @kernel(borrow=True)
-def shuffle_each(generator: Array, columns: Array) -> None:
+def shuffle_each(ticket: int, columns: Array) -> None:
     """Permute each row of `columns` in its own way, in place."""
     for j in range(len(columns)):
         column = columns[j]
         for i in range(len(column)):
-            draw_next(generator, column, i, len(column))
+            draw_next(ticket + j * len(column) + i, column, i, len(column))

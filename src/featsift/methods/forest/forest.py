@@ -64,7 +64,7 @@ def grow_forest(
         table = table.take(np.tile(np.arange(n_scored), 2))
         table.codes[n_scored:] = table.codes[:n_scored].take(rng.permutation(n_rows), axis=1)
     problem = as_problem(table, n_candidates, settings)
-    seeds = rng.integers(2**64, size=settings.n_trees, dtype=np.uint64)
+    seeds = rng.integers(2**62, size=settings.n_trees)
     sums = _OrderedSums(state.new_totals(n_rows, n_scored, n_classes))
 
     def grow_block(start: int, stop: int) -> None:
@@ -168,7 +168,7 @@ def grow_trees(
     """Columns past the end of `scores` are shadows, whose gains count against their originals."""
     n_scored = len(scores)
     for i in range(len(seeds)):
-        bag.generator[0] = seeds[i]
+        bag.counter[0] = seeds[i]
         n_in = draw_bootstrap(bag, problem.n_draws)
         n_splits = grow_tree(problem, n_in, bag, node, batch, tree)
         vote(problem, n_in, n_splits, bag, tree, totals)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from featsift.methods.forest.cuts import Search, better_cuts, no_cuts
-from featsift.methods.forest.lanes import WIDTH, Lanes, floats, load, store, unzip
-from featsift.methods.forest.state import GAP, Batch, Node, inner
+from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
+from featsift.methods.forest.lanes import WIDTH, Lanes, floats, lane_of, load, store, unzip, where
+from featsift.methods.forest.state import GAP, SORTED_ROWS, Batch, Node, inner
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
@@ -14,26 +14,20 @@ _BIN = 2 * WIDTH  # The floats of one code: a pair per lane.
 @inner
 @kernel(borrow=True)
 def add_rows(codes: Array, start: int, stop: int, search: Search, node: Node, batch: Batch) -> None:
-    """Add these rows' pairs to the histogram. A text lane's bins are put in order of rank."""
-    histogram = batch.histogram
-    for lane in range(0, search.n_lanes, 4):
-        a, b = batch.offsets[lane], batch.offsets[lane + 1]
-        c, d = batch.offsets[lane + 2], batch.offsets[lane + 3]
-        for i in range(start, stop):
-            row, pair = node.offsets[np.uint64(i)], load(node.pairs, 2 * i, 2)
-            found = codes[row + a], codes[row + b], codes[row + c], codes[row + d]
-            for k in range(4):
-                at = np.int64(found[k]) * _BIN + 2 * (lane + k)
-                store(histogram, at, load(histogram, at, 2) + pair)
-    moved = batch.level_sums
-    for lane in range(search.n_lanes if search.has_text else 0):
-        for rank in range(batch.n_levels[lane]):
-            at = np.int64(np.uint8(batch.levels[lane, rank])) * _BIN + 2 * lane
-            store(moved, 2 * rank, load(histogram, at, 2))
-            histogram[at] = histogram[at + 1] = 0
-        for rank in range(batch.n_levels[lane]):
-            store(histogram, rank * _BIN + 2 * lane, load(moved, 2 * rank, 2))
-            moved[2 * rank] = moved[2 * rank + 1] = 0
+    """Add these rows' pairs to the histogram."""
+    histogram, fours = batch.histogram, batch.tile.view(np.uint32)
+    for first in range(start, stop, SORTED_ROWS):
+        last = min(first + SORTED_ROWS, stop)
+        fill_tile(codes, first, last, search, node, batch)
+        for four in range((search.n_lanes + 3) // 4):
+            upcoming = np.int64(fours[four])
+            for i in range(last - first):
+                word = upcoming  # Read a row early, as it gives addresses.
+                upcoming = np.int64(fours[np.uint64((i + 1) * (WIDTH // 4) + four)])
+                pair = load(node.pairs, 2 * (first + i), 2)
+                for k in range(4):
+                    at = (word >> 8 * k & 255) * _BIN + 2 * (4 * four + k)
+                    store(histogram, at, load(histogram, at, 2) + pair)
 
 
 @inner
@@ -69,8 +63,9 @@ def cut_by_classes(
 ) -> tuple[Lanes, Lanes]:
     """Like `cut_sorted`. Classes pass through the histogram two at a time, so it stays in cache.
 
-    The gain here is sum(L_c^2) / L + sum(R_c^2) / R, which orders a node's cuts in the same way.
+    The sides' means are unknown until the last class, so this adds up their squared class weights.
     """
+    unsplit = 0.0
     sums, best, start = batch.sums, no_cuts(), 0
     for group in range(0, search.n_classes, 2):
         last = min(group + 1, search.n_classes - 1)
@@ -78,6 +73,7 @@ def cut_by_classes(
         start = np.int64(node.group_stops[last])
         all_first = floats(node.group_weights[group])
         all_second = floats(node.group_weights[last] if last > group else 0.0)
+        unsplit += lane_of(all_first * all_first + all_second * all_second, 0) / search.weight
         first, second = floats(0), floats(0)
         for step in range(search.n_codes):
             code, at = search.n_codes - 1 - step if downward else step, 3 * WIDTH * step
@@ -99,4 +95,5 @@ def cut_by_classes(
                 gain = near / weight + far / (floats(search.weight) - weight)
                 best = better_cuts(best, gain, floats(code), weight, search)
         _take_bin(batch.histogram, GAP, True)
-    return best
+    gains = (best[0] - unsplit) * (1 / search.weight)
+    return where(best[0] >= 0, where(gains > 0, gains, 0), -1), best[1]

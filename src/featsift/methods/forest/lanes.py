@@ -125,8 +125,8 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @_operation
-def first_greatest(_typing: Any, lanes: Any) -> Any:
-    """The first of the float lanes that hold the greatest value."""
+def greatest(_typing: Any, lanes: Any) -> Any:
+    """The greatest of some float lanes."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         most, step = arguments[0], 1
@@ -134,11 +134,19 @@ def first_greatest(_typing: Any, lanes: Any) -> Any:
             other = _shuffle(builder, most, [lane ^ step for lane in range(lanes.width)])
             most = builder.select(builder.fcmp_ordered(">", other, most), other, most)
             step *= 2
-        equal = builder.fcmp_ordered("==", arguments[0], most)
-        first = builder.cttz(builder.bitcast(equal, ir.IntType(lanes.width)), cgutils.false_bit)
-        return builder.zext(first, ir.IntType(64))
+        return builder.extract_element(most, _INDEX(0))
 
-    return types.int64(lanes), generate
+    return lanes.element(lanes), generate
+
+
+@_operation
+def bits(_typing: Any, mask: Any) -> Any:
+    """A comparison's results as one word, with the first lane in the lowest bit."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.uint64(mask), generate
 
 
 @_operation
@@ -161,7 +169,7 @@ def _define(function: Any, on_floats: str, on_words: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, given = signature.args
         left, right = arguments[0], _as_lanes(context, builder, arguments[1], given, kind)
-        is_float = kind.element == types.float32
+        is_float = isinstance(kind.element, types.Float)
         name = on_floats if is_float else on_words
         if compares:
             return (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(name, left, right)
@@ -185,6 +193,7 @@ for _function, _on_floats, _on_words in [
     (operator.eq, "==", "=="),
     (operator.ne, "!=", "!="),
     (operator.lt, "<", "<"),
+    (operator.le, "<=", "<="),
     (operator.gt, ">", ">"),
     (operator.ge, ">=", ">="),
 ]:

@@ -6,10 +6,12 @@ classes weighed equally.
 
 import numpy as np
 
-from featsift.methods.forest.draws import draw_next
+from featsift.methods.forest.draws import draw_next, take_tickets
+from featsift.methods.forest.lanes import bits, load
 from featsift.methods.forest.state import WALK_BATCH, Bag, Problem, Totals, Tree, Walks, inner
 from featsift.methods.forest.tree import cells_for, divide_rows, goes_right
-from featsift.runtime.arrays import Floats
+from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
 
 
@@ -61,13 +63,16 @@ def permute_columns(
             top = link - 1
             link, left = np.int64(walks.previous_top[top]), tree.left[top]
             middle, repeats = np.int64(tree.stop[left]), walks.repeats[top]
-            for i in range(np.int64(tree.start[top]), np.int64(tree.stop[top])):
-                code = codes[draw_next(bag.generator, walks.donors, n_drawn, n_rows - n_in)]
+            start, stop = np.int64(tree.start[top]), np.int64(tree.stop[top])
+            ticket = take_tickets(bag.counter, stop - start) - start
+            for i in range(start, stop):
+                code = codes[draw_next(ticket + i, walks.donors, n_drawn, n_rows - n_in)]
                 side, at = goes_right(tree.sides, top, code), np.uint64(n_walks)
                 walks.row[at], walks.column[at] = bag.rows[np.uint64(i)], column
                 walks.code[at], walks.leaf[at] = code, left + side
+                walks.is_moving[at] = repeats | (side != (i >= middle))
                 n_drawn += 1
-                n_walks += repeats | (side != (i >= middle))
+                n_walks += 1
         if n_walks >= WALK_BATCH or split == n_splits - 1:
             _finish_walks(problem, n_walks, tree, walks, rises)
             n_walks = 0
@@ -118,26 +123,42 @@ def _link_top_splits(n_splits: int, tree: Tree, walks: Walks) -> None:
 @kernel(borrow=True, inline=True)
 def _finish_walks(problem: Problem, n_walks: int, tree: Tree, walks: Walks, rises: Floats) -> None:
     # Every walk takes one step in turn. No branch depends on the data, so the steps overlap.
-    cells, n_moving = problem.by_row, 0
+    cells, queue = problem.by_row, walks.queue
     for walk in range(n_walks):
-        walks.queue[np.uint64(n_moving)] = walk
-        n_moving += tree.left[walks.leaf[walk]] != 0
+        queue[walk] = walk
+    n_started = _keep_moving(queue, n_walks, walks.is_moving)
+    for i in range(n_started):
+        walk = walks.started[i] = queue[i]
+        walks.is_moving[i] = tree.left[walks.leaf[walk]] != 0
+    n_moving = _keep_moving(queue, n_started, walks.is_moving)
     while n_moving:
-        n_queued, n_moving = n_moving, 0
-        for i in range(n_queued):
-            walk = walks.queue[i]
+        for i in range(n_moving):
+            walk = queue[i]
             here = walks.leaf[walk]
             column = tree.column[here]
-            own = np.int64(
-                cells.codes[walks.row[walk] * cells.row_step + column * cells.column_step]
-            )
+            at = walks.row[walk] * cells.row_step + column * cells.column_step
+            own = np.int64(cells.codes[at])
             code = own ^ (own ^ np.int64(walks.code[walk])) * (column == walks.column[walk])
-            walks.leaf[walk] = child = np.uint32(
-                tree.left[here] + goes_right(tree.sides, here, code)
-            )
-            walks.queue[np.uint64(n_moving)] = walk
-            n_moving += tree.left[child] != 0
-    for walk in range(n_walks):
+            child = np.uint32(tree.left[here] + goes_right(tree.sides, here, code))
+            walks.leaf[walk], walks.is_moving[i] = child, tree.left[child] != 0
+        n_moving = _keep_moving(queue, n_moving, walks.is_moving)
+    for i in range(n_started):
+        walk = walks.started[i]
         row = walks.row[walk]
         loss = _loss(problem, tree, walks.class_weights, walks.leaf[walk], row)
         rises[walks.column[walk]] += loss - walks.loss[row]
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _keep_moving(queue: Array, n_queued: int, is_moving: Array) -> int:
+    """Close up the queue over the walks that have stopped, and return its new length."""
+    n_kept = 0
+    for first in range(0, n_queued, 64):
+        flags = bits(load(is_moving, first, 64) != 0)
+        flags &= ~np.uint64(0) >> np.uint64(max(0, first + 64 - n_queued))
+        while flags:
+            queue[np.uint64(n_kept)] = queue[np.uint64(first + trailing_zeros(flags))]
+            flags &= flags - np.uint64(1)
+            n_kept += 1
+    return n_kept

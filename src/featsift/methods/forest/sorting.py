@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from featsift.methods.forest.cuts import Search, better_cuts, no_cuts
+from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
 from featsift.methods.forest.lanes import WIDTH, Lanes, floats, load, store, where, words
 from featsift.methods.forest.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, inner
 from featsift.runtime.arrays import Array
@@ -22,7 +22,7 @@ TARGET_MASK = 2**COPIES_SHIFT - 1
 def sorting_networks() -> Array:
     """Batcher's odd-even merge sort for each number of rows, laid out as `Problem.network` says.
 
-    A comparator holds two positions in `Batch.keys`, of 16 bits each.
+    A word holds four comparators, of two bytes each. Spare ones compare a row past the end.
     """
     pairs = []
     for run in (2**power for power in range((SORTED_ROWS - 1).bit_length())):
@@ -33,39 +33,32 @@ def sorting_networks() -> Array:
             pairs.append([lows, lows + reach])
     low, high = np.concatenate(pairs, axis=1)
     # Rows past the end would hold infinity and never move, so their comparators are left out.
-    networks = [WIDTH * (low | high << 16)[high < size] for size in range(SORTED_ROWS + 1)]
+    networks = []
+    for size in range(SORTED_ROWS + 1):
+        comparators = (low | high << 8)[high < size]
+        spare = np.full(-len(comparators) % 4, SORTED_ROWS | SORTED_ROWS << 8)
+        networks.append(np.append(comparators, spare).astype("<u2").view("<i8"))
     starts = np.cumsum([SORTED_ROWS + 2, *map(len, networks)])
-    return np.concatenate([starts, *networks]).astype(np.uint32)
+    return np.concatenate([starts, *networks, [0]])
 
 
 @inner
 @kernel(borrow=True, inline=True)
 def sort_rows(codes: Array, network: Array, search: Search, node: Node, batch: Batch) -> None:
     tile, keys, n_rows = batch.tile, batch.keys, search.n_rows
-    for lane in range(0, search.n_lanes, 4):
-        a, b = batch.offsets[lane], batch.offsets[lane + 1]
-        c, d = batch.offsets[lane + 2], batch.offsets[lane + 3]
-        for i in range(n_rows):
-            row, at = node.offsets[i], np.uint64(i * WIDTH + lane)
-            tile[at] = codes[row + a]
-            tile[at + np.uint64(1)] = codes[row + b]
-            tile[at + np.uint64(2)] = codes[row + c]
-            tile[at + np.uint64(3)] = codes[row + d]
-    for lane in range(search.n_lanes if search.has_text else 0):
-        for rank in range(batch.n_levels[lane]):
-            batch.ranks[np.uint8(batch.levels[lane, rank])] = rank
-        for i in range(n_rows if batch.n_levels[lane] else 0):
-            at = np.uint64(i * WIDTH + lane)
-            tile[at] = batch.ranks[tile[at]]
+    fill_tile(codes, 0, n_rows, search, node, batch)
     for i in range(n_rows):
         store(keys, i * WIDTH, words(load(tile, i * WIDTH, WIDTH)) << CODE_SHIFT | node.tags[i])
 
-    for step in range(network[n_rows], network[n_rows + 1]):
-        comparator = network[np.uint64(step)]
-        low, high = comparator & 0xFFFF, comparator >> 16
-        first, second = load(keys, low, WIDTH), load(keys, high, WIDTH)
-        store(keys, low, where(first > second, second, first))
-        store(keys, high, where(first > second, first, second))
+    first, last = np.int64(network[n_rows]), np.int64(network[n_rows + 1])
+    upcoming = network[first]
+    for step in range(first + 1, last + 1):
+        word, upcoming = upcoming, network[np.uint64(step)]  # Early, as it gives addresses.
+        for shift in range(0, 64, 16):
+            low, high = WIDTH * (word >> shift & 255), WIDTH * (word >> shift + 8 & 255)
+            one, other = load(keys, low, WIDTH), load(keys, high, WIDTH)
+            store(keys, low, where(one > other, other, one))
+            store(keys, high, where(one > other, one, other))
 
 
 @inner

@@ -3,13 +3,14 @@
 import numpy as np
 
 from featsift.methods.forest.cuts import Search
-from featsift.methods.forest.draws import draw_below, draw_next
+from featsift.methods.forest.draws import draw_below, draw_next, take_tickets
 from featsift.methods.forest.histograms import add_rows, cut_by_classes, cut_by_mean
-from featsift.methods.forest.lanes import WIDTH, first_greatest, lane_of, load, where
+from featsift.methods.forest.lanes import WIDTH, bits, greatest, lane_of, load, where
 from featsift.methods.forest.sorting import COPIES_SHIFT, TARGET_MASK, cut_sorted, sort_rows
 from featsift.methods.forest.state import GAP, SORTED_ROWS, Bag, Batch, Cells, Node, Problem, inner
-from featsift.methods.forest.text import rank_levels
+from featsift.methods.forest.text import handicap, rank_levels
 from featsift.runtime.arrays import Array
+from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
 
 NO_SPLIT = -1
@@ -33,20 +34,26 @@ def find_split(
     n_rows, n_columns = len(rows), len(bag.columns)
     n_classes = n_groups if problem.n_classes and n_groups > 2 else 0
     sorts = n_rows <= min(SORTED_ROWS, 8 + problem.n_codes // (2 if n_classes else 3))
-    mean, ceiling = _describe_rows(problem, cells, rows, n_classes, weight, sorts, bag, node)
+    mean, spread, ceiling = _describe_rows(
+        problem, cells, rows, n_classes, weight, sorts, bag, node
+    )
 
     best_gain, best_column, n_drawn, n_wanted = -1.0, NO_SPLIT, 0, problem.n_candidates
     while n_drawn < n_wanted and best_gain < ceiling:
         n_lanes = min(WIDTH, n_wanted - n_drawn)
         has_text = has_gap = False
+        ticket = take_tickets(bag.counter, 2 * WIDTH)
         for lane in range(n_lanes):
-            column = draw_next(bag.generator, bag.columns, n_drawn + lane, n_columns)
-            batch.offsets[lane], batch.n_levels[lane] = column * cells.column_step, 0
+            column = draw_next(ticket + lane, bag.columns, n_drawn + lane, n_columns)
+            batch.offsets[lane] = column * cells.column_step
             has_gap |= problem.has_gap[column]
-            if problem.is_text[column]:
-                has_text = True
-                group = np.int64(node.groups[draw_below(bag.generator, n_rows)])
+            has_text |= problem.is_text[column]
+        for lane in range(n_lanes if has_text else 0):
+            batch.n_levels[lane] = batch.handicaps[lane] = 0
+            if problem.is_text[bag.columns[n_drawn + lane]]:
+                group = np.int64(node.groups[draw_below(ticket + WIDTH + lane, n_rows)])
                 rank_levels(cells.codes, n_rows, group if n_classes else -1, lane, node, batch)
+                batch.handicaps[lane] = spread * handicap(batch.n_levels[lane], n_rows)
         for lane in range(n_lanes, -(-n_lanes // 4) * 4):  # Lanes are read in fours.
             batch.offsets[lane] = batch.offsets[0]
 
@@ -66,12 +73,19 @@ def find_split(
                 gains, codes = cut_by_classes(cells.codes, search, node, batch, downward)
             else:
                 gains, codes = cut_by_mean(search, batch, downward, downward == has_gap)
+            if has_text:
+                fair = gains - load(batch.handicaps, 0, WIDTH)
+                gains = where(gains >= 0, where(fair > 0, fair, 0), -1)
             gains = where(load(_LANE_NUMBERS, 0, WIDTH) < n_lanes, gains, -1)
-            lane = first_greatest(gains)
-            if lane_of(gains, lane) > best_gain:
-                best_gain = lane_of(gains, lane)
+            if greatest(gains) > best_gain:
+                best_gain = greatest(gains)
+                lane = trailing_zeros(bits(gains == best_gain))
                 best_column = np.int64(bag.columns[n_drawn + lane])
-                _mark_sides(sides, batch, lane, np.int64(lane_of(codes, lane)) - sweep, downward)
+                last_left = np.int64(lane_of(codes, lane)) - sweep
+                if problem.is_text[best_column]:
+                    _mark_levels(sides, batch, lane, last_left)
+                else:
+                    mark_threshold(sides, last_left, downward)
         n_drawn += n_lanes
         if n_drawn == n_wanted and best_column == NO_SPLIT:  # None of them varies here.
             n_wanted = min(n_columns, n_wanted + problem.n_candidates)
@@ -89,8 +103,8 @@ def _describe_rows(
     sorts: bool,
     bag: Bag,
     node: Node,
-) -> tuple[float, float]:
-    """Fill in `node`. Return the mean target of the sort keys, and a gain that no cut can beat."""
+) -> tuple[float, float, float]:
+    """Fill in `node`. Return the target's mean and variance, and a gain that no cut can beat."""
     if n_classes:
         for i in range(len(rows)):
             copies, group = bag.copies[rows[i]], node.groups[i]
@@ -98,7 +112,10 @@ def _describe_rows(
             node.tags[i] = np.int64(copies) << COPIES_SHIFT | np.int64(group)
             node.pairs[2 * i] = copies * (1 - group % 2)
             node.pairs[2 * i + 1] = copies * (group % 2)
-        return 0.0, np.inf
+        gini = 1.0
+        for group in range(n_classes):
+            gini -= (node.group_weights[group] / weight) ** 2
+        return 0.0, gini / (n_classes - 1), np.inf  # Levels are ranked by one class alone.
 
     least = problem.target[rows[0]]
     scale = TARGET_MASK / (problem.target[rows[-1]] - least)
@@ -112,28 +129,26 @@ def _describe_rows(
     mean = total / weight
     # The rows are in order of target, and no column can cut them better than the target itself.
     # Most small nodes reach that gain within the first batch.
-    ceiling = below = excess = 0.0
+    ceiling = below = excess = squares = 0.0
     for i in range(len(rows)):
         copies = np.int64(node.tags[i] >> COPIES_SHIFT)
         deviation = copies * ((node.tags[i] & TARGET_MASK) - mean)
-        node.pairs[2 * i], node.pairs[2 * i + 1] = copies, deviation * (1 / TARGET_MASK)
+        node.pairs[2 * i], node.pairs[2 * i + 1] = copies, deviation
         if sorts and i > 0:
             ceiling = max(ceiling, excess * excess / (below * (weight - below)))
         below += copies
         excess += deviation
-    return mean, ceiling * (1 - 1e-6) if sorts else np.inf
+        squares += deviation * (node.tags[i] & TARGET_MASK)
+    return mean, squares / weight, ceiling * (1 - 1e-6) if sorts else np.inf
 
 
 @inner
 @kernel(borrow=True, inline=True)
-def _mark_sides(sides: Array, batch: Batch, lane: int, last_left: int, gaps_left: bool) -> None:
-    if batch.n_levels[lane]:
-        sides[0] = sides[1] = sides[2] = sides[3] = 0
-        for rank in range(last_left + 1, batch.n_levels[lane]):
-            level = batch.levels[lane, rank] & np.uint64(GAP)
-            sides[level >> np.uint64(6)] |= np.uint64(1) << (level & np.uint64(63))
-    else:
-        mark_threshold(sides, last_left, gaps_left)
+def _mark_levels(sides: Array, batch: Batch, lane: int, last_left: int) -> None:
+    sides[0] = sides[1] = sides[2] = sides[3] = 0
+    for rank in range(last_left + 1, batch.n_levels[lane]):
+        level = batch.levels[lane, rank] & np.uint64(GAP)
+        sides[level >> np.uint64(6)] |= np.uint64(1) << (level & np.uint64(63))
 
 
 @inner

@@ -67,7 +67,7 @@ class Tree(NamedTuple):
 class Bag(NamedTuple):
     """A tree's sample of rows and columns."""
 
-    generator: Array
+    counter: Array  # Of the tickets for random draws.
     copies: Array
     rows: Array
     spare_rows: Array
@@ -97,13 +97,16 @@ class Batch(NamedTuple):
     levels: Array  # For each text lane: the levels in the node, in the order to cut them.
     n_levels: Array  # 0 for a lane of numbers.
     level_sums: Array
-    ranks: Array
+    ranks: Array  # For each text lane: the inverse of `levels`.
+    handicaps: Array
 
 
 class Walks(NamedTuple):
     """Out-of-bag rows on their way down a tree, each with one column's code replaced."""
 
-    queue: Array
+    started: Array  # The walks that may end in another leaf.
+    queue: Array  # Those that have not reached it.
+    is_moving: Array
     row: Array
     column: Array
     code: Array
@@ -137,11 +140,11 @@ def new_bag(n_rows: int, n_columns: int) -> Bag:
     rows, spare_rows, pending = np.empty((3, n_rows + 1), np.uint32)
     columns = np.arange(n_columns, dtype=np.uint32)
     copies = np.empty(n_rows, np.uint8)
-    return Bag(np.empty(1, np.uint64), copies, rows, spare_rows, columns, pending)
+    return Bag(np.empty(1, np.int64), copies, rows, spare_rows, columns, pending)
 
 
 def new_node(n_rows: int) -> Node:
-    groups, group_stops, tags = np.empty((3, n_rows), np.uint32)
+    groups, group_stops, tags = np.zeros((3, n_rows), np.uint32)
     pairs = np.empty(2 * n_rows, np.float32)
     return Node(np.empty(n_rows, np.uint64), groups, group_stops, np.empty(n_rows), pairs, tags)
 
@@ -149,14 +152,15 @@ def new_node(n_rows: int) -> Node:
 def new_batch() -> Batch:
     return Batch(
         offsets=np.zeros(WIDTH, np.uint64),
-        tile=_aligned(SORTED_ROWS * WIDTH, np.uint8),
-        keys=_aligned(SORTED_ROWS * WIDTH, np.uint32),
+        tile=_aligned((SORTED_ROWS + 1) * WIDTH, np.uint8),
+        keys=_aligned((SORTED_ROWS + 1) * WIDTH, np.uint32),
         histogram=_aligned(2 * N_CODES * WIDTH, np.float32),
         sums=_aligned(3 * N_CODES * WIDTH, np.float32),
         levels=np.zeros((WIDTH, N_CODES + 1), np.uint64),
         n_levels=np.zeros(WIDTH, np.int64),
         level_sums=np.zeros(2 * N_CODES, np.float32),
-        ranks=np.zeros(N_CODES, np.uint8),
+        ranks=np.zeros((WIDTH, N_CODES), np.uint8),
+        handicaps=np.zeros(WIDTH, np.float32),
     )
 
 
@@ -164,7 +168,9 @@ def new_walks(n_rows: int, n_columns: int, n_classes: int) -> Walks:
     capacity = n_rows + WALK_BATCH
     row, column, leaf = np.empty((3, capacity), np.uint32)
     return Walks(
+        started=np.empty(capacity, np.uint32),
         queue=np.empty(capacity, np.uint32),
+        is_moving=np.zeros(capacity + 64, np.uint8),
         row=row,
         column=column,
         code=np.empty(capacity, np.uint8),

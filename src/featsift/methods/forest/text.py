@@ -10,7 +10,19 @@ from featsift.methods.forest.state import Batch, Node, inner
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
+_FREE_LEVELS = 8  # These gain about as much by chance as the best threshold on numbers does.
 _SHELL_STEPS = (57, 23, 10, 4, 1)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def handicap(n_levels: int, n_rows: int) -> float:
+    """The share of a node's impurity that so many levels remove by chance, beyond the first few.
+
+    Parting pure noise by the sign of each level's mean explains 2 / pi of a row's variance per
+    level, or 0.85 with bootstrap copies. Left in, that wins every node for a column of zip codes.
+    """
+    return 0.85 * max(0, n_levels - _FREE_LEVELS) / n_rows
 
 
 @inner
@@ -35,8 +47,8 @@ def rank_levels(codes: Array, n_rows: int, group: int, lane: int, node: Node, ba
         sums[at + np.uint64(1)] += value
     for rank in range(n_levels):
         at = np.uint64(2) * levels[rank]
-        mean = np.float64(sums[at + np.uint64(1)] / sums[at])  # From -1 to 1.
-        levels[rank] |= np.uint64(np.int64((mean + 2) * 2.0**40) << 8)
+        mean = np.float64(sums[at + np.uint64(1)] / sums[at])  # Within +/- 2**20.
+        levels[rank] |= np.uint64(np.int64((mean + 2.0**21) * 2.0**28) << 8)
         sums[at] = sums[at + np.uint64(1)] = 0
     batch.n_levels[lane] = n_levels
 
@@ -47,3 +59,5 @@ def rank_levels(codes: Array, n_rows: int, group: int, lane: int, node: Node, ba
                 levels[to] = levels[to - step]
                 to -= step
             levels[to] = moving
+    for rank in range(n_levels):
+        batch.ranks[lane, np.uint8(levels[rank])] = rank

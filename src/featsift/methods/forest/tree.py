@@ -75,10 +75,17 @@ def divide_rows(cells: Cells, tree: Tree, here: int, bag: Bag) -> int:
     start, stop, left = tree.start[here], tree.stop[here], tree.left[here]
     rows, column = bag.rows[start:stop], tree.column[here] * cells.column_step
     n_right = 0
-    for i in range(len(rows)):  # Writing to both sides costs less than a branch on the side.
-        row = rows[i]
-        rows[np.uint64(i - n_right)] = bag.spare_rows[np.uint64(n_right)] = row
-        n_right += goes_right(tree.sides, here, cells.codes[row * cells.row_step + column])
+    # Sides are read 64 rows ahead. A store whose address awaited a cache miss would hold up every
+    # later load, on a processor that does not guess at such stores.
+    for first in range(0, len(rows), 64):
+        some, flags = rows[first : first + 64], 0
+        for i in range(len(some)):
+            flags |= (
+                goes_right(tree.sides, here, cells.codes[some[i] * cells.row_step + column]) << i
+            )
+        for i in range(len(some)):  # Writing to both sides costs less than a branch on the side.
+            rows[np.uint64(first + i - n_right)] = bag.spare_rows[np.uint64(n_right)] = some[i]
+            n_right += flags >> i & 1
     n_left = len(rows) - n_right
     for i in range(n_right):
         rows[np.uint64(n_left + i)] = bag.spare_rows[i]
@@ -92,27 +99,27 @@ def divide_rows(cells: Cells, tree: Tree, here: int, bag: Bag) -> int:
 def _group_rows(
     problem: Problem, rows: Array, bag: Bag, node: Node
 ) -> tuple[int, float, float, float]:
-    """Find the runs of one target. Return their number, and the weight, mean and impurity."""
-    least = previous = problem.target[rows[0]]
-    group, weight, total, squares = np.uint64(0), 0, 0.0, 0.0
-    for i in range(len(rows)):
-        target, copies = problem.target[rows[i]], np.int64(bag.copies[rows[i]])
-        group += np.uint64(target != previous)
-        previous = target
-        weight += copies
-        node.groups[i], node.group_stops[group], node.group_weights[group] = group, i + 1, weight
-        if not problem.n_classes:
-            total += copies * (target - least)
-            squares += copies * (target - least) ** 2
-    n_groups = np.int64(group) + 1
+    """Return the number of classes (for numbers, 1 or 2), and the weight, mean and impurity."""
+    least, weight, total, squares = problem.target[rows[0]], 0, 0.0, 0.0
     if not problem.n_classes:
-        return n_groups, float(weight), least + total / weight, squares - total * total / weight
-    before = 0.0
-    for k in range(n_groups):
-        node.group_weights[k] -= before
-        before += node.group_weights[k]
-        squares += node.group_weights[k] ** 2
-    return n_groups, float(weight), least, weight - squares / weight
+        for i in range(len(rows)):
+            excess, copies = problem.target[rows[i]] - least, np.int64(bag.copies[rows[i]])
+            weight += copies
+            total += copies * excess
+            squares += copies * excess * excess
+        return 1 + (excess > 0), float(weight), least + total / weight, squares - total**2 / weight
+    group = i = 0
+    while i < len(rows):
+        target, class_weight = problem.target[rows[i]], 0
+        while i < len(rows) and problem.target[rows[np.uint64(i)]] == target:
+            class_weight += np.int64(bag.copies[rows[np.uint64(i)]])
+            node.groups[np.uint64(i)] = group
+            i += 1
+        node.group_stops[group], node.group_weights[group] = i, class_weight
+        group += 1
+        weight += class_weight
+        squares += class_weight * class_weight
+    return group, float(weight), least, weight - squares / weight
 
 
 @inner
