@@ -29,7 +29,7 @@ class Standardized:
     dimensions: Ints
 
     def per_column(self, values: Floats) -> Floats:
-        """Sum a value per variable into a value per column."""
+        """Sum a first axis over variables into one over columns."""
         if len(values) == len(self.dimensions):
             return values
         return np.add.reduceat(values, self.starts[:-1])

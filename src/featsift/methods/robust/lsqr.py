@@ -20,7 +20,8 @@ from featsift.runtime.kernel import kernel
 
 _WORK_PER_CALL = 2**27  # Multiplications between two chances for Ctrl-C.
 _FREE_BASIS_CELLS = 2**18
-_MOST_STEPS = 2_000
+_MOST_STEPS, _MOST_RESTARTS = 2_000, 3
+_DRIFT = 100
 _NEGLIGIBLE = 1e-13
 
 
@@ -42,6 +43,19 @@ def lsqr(system: System, sides: Floats, tolerance: float) -> Floats:
 
     It stops once the residual of T x = b, or of the normal equations, is within `tolerance`.
     """
+    solution, error = _run(system, sides, tolerance), np.inf
+    # When a block nearly runs out, the recurrences drift from the true residual. Start again on it.
+    for _ in range(_MOST_RESTARTS):
+        residual = sides - apply(system, solution, system.wide)
+        before = error
+        error = float(np.linalg.norm(residual if system.wide else apply(system, residual, True)))
+        if error <= _DRIFT * tolerance or error > before / 2:
+            break
+        solution += _run(system, residual, _DRIFT * tolerance)
+    return solution
+
+
+def _run(system: System, sides: Floats, tolerance: float) -> Floats:
     matrix, n_sides, n_short = system.matrix, len(sides), len(system.outer)
     n_unknowns = n_short + len(system.inner) * system.wide
     n_entries = matrix.dense.size + len(matrix.data) + n_short + len(system.inner)

@@ -22,7 +22,7 @@ from featsift.table.table import Table
 from featsift.table.target import Target
 
 _KEPT_SCALE = 1e3  # A kept column is this much cheaper to use, so the others must add to it.
-_ROUNDING = 1e-8  # For p < 1, smaller residuals count as zero: 1e-16 ** 0.25 would swamp J.
+ROUNDING = 1e-8  # For p < 1, smaller residuals count as zero: 1e-16 ** 0.25 would swamp J.
 _NO_ENTRIES = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
 
@@ -154,7 +154,7 @@ class Problem:
     @cached_property
     def first_pulls(self) -> Floats:
         """The pulls at W = 0 for p = 1."""
-        return self.pulls(self.targets / np.maximum(norms(self.targets), _ROUNDING))
+        return self.pulls(self.targets / np.maximum(norms(self.targets), ROUNDING))
 
     @property
     def largest_gamma(self) -> float:
@@ -170,7 +170,7 @@ class Problem:
 def objective(solution: Solution, p: float, gamma: float) -> float:
     errors, sizes = solution.errors, solution.sizes
     if p < 1:
-        errors, sizes = errors[errors > _ROUNDING] ** p, sizes**p
+        errors, sizes = errors[errors > ROUNDING] ** p, sizes**p
     return float(errors.sum() + gamma * sizes.sum())
 
 

@@ -9,14 +9,14 @@ itself, since g can be anything from 1e-24 to 1e24.
 import numpy as np
 from scipy.linalg import eigh
 
-from featsift.methods.robust.problem import Problem, Solution
+from featsift.methods.robust.problem import ROUNDING, Problem, Solution
 from featsift.methods.robust.reweighting import Settings, gap_is_closed
 from featsift.methods.robust.steps import Weights
 from featsift.runtime.arrays import Floats
 
 _RANK_CUTOFF = 1e-12
-_LOG_RANGE = 100  # Of g, within which g^2 and 1 / g^2 stay finite.
-_FIRST_SMOOTHING, _LEAST_SMOOTHING, _SHRINKING = 1.0, 1e-4, 0.96
+_LOG_RANGE = 50  # Of g, within which g^2 and 1 / g^2 stay finite.
+_FIRST_SMOOTHING, _LEAST_SMOOTHING = 3.0, 1e-6  # Shares of the mean ||y||.
 
 
 class Projector:
@@ -52,12 +52,12 @@ class Projector:
 
 
 class ProjectionStep:
-    """With acceleration, each direction is made conjugate to the last (Polak-Ribiere)."""
+    """With acceleration, the step is the best mix of the new direction and the last step."""
 
     def __init__(self, projector: Projector, targets: Floats, settings: Settings) -> None:
         self.projector, self.targets, self.settings = projector, targets, settings
         self.g2 = _g(settings) ** 2
-        self.memory: tuple[Floats, Floats, Floats, Floats, float] | None = None
+        self.previous: tuple[Floats, Floats] | None = None
 
     def __call__(self, weights: Weights, last: Solution | None) -> Solution:
         design, gamma = weights.design, self.settings.gamma
@@ -67,48 +67,63 @@ class ProjectionStep:
             return Solution(design, coef, residual, residual, np.nan)
         column_weights, row_weights = 1 / design.spread(weights.q), 1 / (gamma * weights.r)
         upper, lower = column_weights * last.coef, row_weights * last.residual
-        step, moved = steepest = self.projector.project(upper, lower, self.g2)
-        slope = first_slope = np.vdot(lower, moved) - np.vdot(upper, step)
+        step, moved = self.projector.project(upper, lower, self.g2)
         dual = gamma * (lower - moved / self.g2)
-        if self.settings.accelerate and self.memory is not None:
-            old_steepest, old_steepest_moved, old_step, old_moved, old_slope = self.memory
-            overlap = np.vdot(lower, old_steepest_moved) - np.vdot(upper, old_steepest)
-            share = max(0.0, (slope - overlap) / old_slope)
-            step, moved = step + share * old_step, moved + share * old_moved
-            slope = np.vdot(lower, moved) - np.vdot(upper, step)
-        self.memory = (*steepest, step, moved, first_slope) if first_slope > 0 else None
-        curvature = np.vdot(step, column_weights * step) + np.vdot(moved, row_weights * moved)
+
+        weighted_step, weighted_moved = column_weights * step, row_weights * moved
+        slope = np.vdot(lower, moved) - np.vdot(upper, step)
+        curvature = np.vdot(step, weighted_step) + np.vdot(moved, weighted_moved)
         length = slope / curvature if curvature > 0 else 0.0
-        coef, residual = last.coef + length * step, last.residual - length * moved
-        return Solution(design, coef, residual, dual, np.nan)
+        if self.previous is None:
+            step, moved = length * step, length * moved
+        else:
+            old_step, old_moved = self.previous
+            old_slope = np.vdot(lower, old_moved) - np.vdot(upper, old_step)
+            old_curvature = np.vdot(old_step, column_weights * old_step)
+            old_curvature += np.vdot(old_moved, row_weights * old_moved)
+            cross = np.vdot(old_step, weighted_step) + np.vdot(old_moved, weighted_moved)
+            overlap = cross / curvature if curvature > 0 else 0.0
+            left = old_curvature - overlap * cross
+            share = (old_slope - overlap * slope) / left if left > 1e-10 * old_curvature else 0.0
+            length -= share * overlap
+            step, moved = length * step + share * old_step, length * moved + share * old_moved
+        if self.settings.accelerate:
+            self.previous = step, moved
+        return Solution(design, last.coef + step, last.residual - moved, dual, np.nan)
 
 
 class SmoothedRule:
-    """The plain weights with ||y||^2 + e^2 for ||y||^2, and e shrinking round by round.
+    """The plain weights with ||y||^2 + e^2 for ||y||^2.
 
-    Without that, the first row to near zero has so large a weight that steps have no length.
+    Without e, the first row to near zero has so large a weight that steps have no length. With
+    acceleration, e starts large and shrinks evenly over the rounds that are allowed.
     """
 
     def __init__(self, problem: Problem, projector: Projector, settings: Settings) -> None:
-        self.problem, self.settings, self.smoothing = problem, settings, _FIRST_SMOOTHING
-        design = projector.design
-        self.weights = Weights(design, np.empty(0), np.empty(0), 0.0)
+        self.problem, self.settings, self.g = problem, settings, _g(settings)
+        # Smoothing by a share s adds about s^p to J, and that many rounds leave about 1 / rounds.
+        last = max(settings.max_iter ** (-1 / settings.p), _LEAST_SMOOTHING)
+        self.shrinking = (last / _FIRST_SMOOTHING) ** (1 / settings.max_iter)
+        self.smoothing = _FIRST_SMOOTHING if settings.accelerate else _LEAST_SMOOTHING
+        self.weights = Weights(projector.design, np.empty(0), np.empty(0), 0.0)
         self.previous = np.inf
 
     def advance(self, solution: Solution, value: float, least: float) -> bool:
         p, sizes, errors = self.settings.p, solution.sizes, solution.errors
+        total = sizes.sum() + errors.sum(where=errors > ROUNDING) / self.g
+        e = self.smoothing * total / (len(sizes) + len(errors))
         q, r = (
-            (lengths**2 + (self.smoothing * lengths.mean()) ** 2 + 1e-60) ** (1 - p / 2)
-            for lengths in (sizes, errors)
+            (y * y + (floor**2 + 1e-100)) ** (1 - p / 2)
+            for y, floor in ((sizes, e), (errors, e * self.g))
         )
-        self.weights = self.weights._replace(q=q, r=r)
-        self.smoothing = max(_LEAST_SMOOTHING, _SHRINKING * self.smoothing)
-        change, self.previous = abs(self.previous - value), value
-        if self.smoothing > _LEAST_SMOOTHING:
-            return False
+        self.weights = Weights(solution.design, q, r, 0.0)
+        settled = abs(self.previous - value) <= 0.01 * self.settings.tol * value
+        self.previous = value
+        shrinking = 0.5 if settled else self.shrinking
+        self.smoothing = max(_LEAST_SMOOTHING, shrinking * self.smoothing)
         if p == 1:
-            return gap_is_closed(self.problem, solution, least, self.settings)
-        return bool(change <= 0.01 * self.settings.tol * value)
+            return settled and gap_is_closed(self.problem, solution, least, self.settings)
+        return settled and self.smoothing == _LEAST_SMOOTHING
 
 
 def _g(settings: Settings) -> float:

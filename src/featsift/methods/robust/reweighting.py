@@ -11,7 +11,8 @@ from featsift.methods.robust.steps import Weights
 from featsift.runtime.arrays import Floats
 from featsift.runtime.progress import track
 
-_STEP_ACCURACY = 1e-6
+_STEP_ACCURACY = 1e-9  # For p < 1, each round amplifies the errors of the last.
+_MOST_FAILURES = 3
 _VANISHED, _ALL_VANISHED = 1e-6, 1e-14
 
 
@@ -39,6 +40,7 @@ class Outcome:
     best: Solution
     last: Solution
     weights: Weights
+    rule: Rule
     objective: Floats
     converged: bool
 
@@ -62,36 +64,48 @@ def reweight(
             advance(1)
             converged = rule.advance(last, value, least)
             if converged or len(history) == settings.max_iter:
-                return Outcome(best, last, weights, np.array(history), converged)
+                return Outcome(best, last, weights, rule, np.array(history), converged)
 
 
 class PlainRule:
     """q_j = ||w_j||^(2-p) and r_i = ||a_i W - b_i||^(2-p), from q = r = 1.
 
     Each exact step lowers J. For p < 1 a row of W that nears zero never returns, so acceleration
-    leaves it out of later steps, on the way to the same local minimum.
+    leaves it out of later steps, on the way to the same local minimum. Zero is then always a local
+    minimum, so what tells how near a column came is its lifetime: the rounds for which it lasted.
     """
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
-        self.problem, self.settings, self.previous = problem, settings, np.inf
+        self.problem, self.settings, self.failures = problem, settings, 0
         design = problem.design.take(problem.design.columns, settings.dense)
         q, r = np.ones(len(design.columns)), np.ones(problem.targets.shape[1])
         self.weights = Weights(design, q, r, _STEP_ACCURACY)
+        self.n_rounds, self.lifetimes = 0, np.zeros(len(q))
 
     def advance(self, solution: Solution, value: float, least: float) -> bool:
         p, design, sizes = self.settings.p, solution.design, solution.sizes
         q = sizes ** (2 - p)
-        if self.settings.accelerate:
-            large = (sizes > _VANISHED * sizes.max(initial=0)) | (q > self.weights.q)
-            alive = np.flatnonzero(large & (sizes > _ALL_VANISHED))
-            if len(alive) < len(q):
-                design, q = design.take(alive, self.settings.dense), q[alive]
+        # The last size gives the fraction of a round that orders columns that vanish together.
+        share = sizes / max(_VANISHED * sizes.max(initial=0), _ALL_VANISHED)
+        alive = np.flatnonzero((share >= 1) | ((q > self.weights.q) & (sizes > _ALL_VANISHED)))
+        share[alive] = 1
+        lifetimes = self.lifetimes[design.columns]
+        self.lifetimes[design.columns] = np.where(
+            (lifetimes == self.n_rounds) | (share == 1), self.n_rounds + share, lifetimes
+        )
+        self.n_rounds += 1
+        moving = (abs(q - self.weights.q) > self.settings.tol * q) & (
+            lifetimes == self.n_rounds - 1
+        )
+        if self.settings.accelerate and len(alive) < len(q):
+            design, q = design.take(alive, self.settings.dense), q[alive]
         self.weights = Weights(design, q, solution.errors ** (2 - p), _STEP_ACCURACY)
-        fall, self.previous = self.previous - value, value
+
+        self.failures = self.failures + 1 if value > least else 0
         if p == 1:
             return gap_is_closed(self.problem, solution, least, self.settings)
-        # J falls in stages, with pauses while two columns compete; hence the smaller threshold.
-        return bool(fall <= 0.01 * self.settings.tol * value)
+        # J pauses while columns compete, so the test is on W. Only rounding can make J rise.
+        return not moving.any() or self.failures == _MOST_FAILURES
 
 
 def gap_is_closed(problem: Problem, solution: Solution, least: float, settings: Settings) -> bool:

@@ -17,6 +17,7 @@ from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_choice, check_count, check_flag, check_positive
 from featsift.table.table import Table
 
+_ROUNDS, _PROJECTION_ROUNDS = 2_000, 300
 _BELOW_ANY_WEIGHT = 1e-12
 
 
@@ -26,8 +27,8 @@ class _RobustSelector(Selector):
     Parameters
     ----------
     gamma : the penalty's weight. "auto" is a fixed share of the gamma that makes W zero.
-    max_iter : the most rounds of reweighting.
-    tol : for p = 1, the relative duality gap. For p < 1, a hundredth of it bounds J's last fall.
+    max_iter : the most rounds of reweighting. None means 2,000, or 300 projection steps.
+    tol : for p = 1, the relative duality gap. For p < 1, the last relative change of any weight.
     accelerate : False gives the papers' plain rounds.
     clip : whether to tame wild values before standardising.
 
@@ -41,7 +42,7 @@ class _RobustSelector(Selector):
 
     p: float
     gamma: float | str
-    max_iter: int
+    max_iter: int | None
     tol: float
     accelerate: bool
     clip: bool
@@ -55,7 +56,7 @@ class _RobustSelector(Selector):
     def _check_options(self) -> None:
         check_positive("p", self.p, most=1)
         check_positive("gamma", self.gamma, also=["auto"])
-        check_count("max_iter", self.max_iter)
+        check_count("max_iter", self.max_iter, also=[None])
         check_positive("tol", self.tol)
         check_flag("accelerate", self.accelerate)
         check_flag("clip", self.clip)
@@ -67,7 +68,8 @@ class _RobustSelector(Selector):
             fitters[key] = Fitter(Problem.of(table, keep, bool(self.clip)))
         fitter, p, step = fitters[key], float(self.p), self._step_name()
         gamma = auto_gamma(fitter.problem, p) if self.gamma == "auto" else float(self.gamma)
-        settings = Settings(p, gamma, self.tol, self.max_iter, self.accelerate, step != "lsqr")
+        max_iter = self.max_iter or (_PROJECTION_ROUNDS if step == "projection" else _ROUNDS)
+        settings = Settings(p, gamma, self.tol, max_iter, self.accelerate, step != "lsqr")
         fit = fitter.fit(step, settings)
 
         self.coef_ = self._widen(fit.coef, 0.0)
@@ -75,7 +77,7 @@ class _RobustSelector(Selector):
         self.converged_, self.gamma_ = fit.converged, gamma
         if not fit.converged:
             warnings.warn(
-                f"{self!r} did not reach tol={self.tol:g} in max_iter={self.max_iter} rounds. "
+                f"{self!r} did not reach tol={self.tol:g} in max_iter={max_iter} rounds. "
                 + (
                     "The projection step rarely does; solver='direct' reaches the minimum."
                     if step == "projection"
@@ -86,9 +88,9 @@ class _RobustSelector(Selector):
             )
         # Columns without weight follow all the others, nearest to entering first.
         ceiling = _BELOW_ANY_WEIGHT * fit.weights.min(initial=1.0, where=fit.weights > 0)
-        nearness = fit.pulls / (fit.pulls.max() or 1.0)
+        nearness = fit.nearness / (fit.nearness.max() or 1.0)
         scores = np.where(fit.weights > 0, fit.weights, ceiling * nearness)
-        details = {"weight": fit.weights, "pull": fit.pulls / gamma}
+        details = {"weight": fit.weights, "nearness": np.where(fit.weights > 0, 1.0, nearness)}
         return Ranking(best_first(scores, k), scores, details)
 
     def _fit_table(self, table: Table) -> Self:
@@ -125,7 +127,7 @@ class RFS(_RobustSelector):
         k: int | str = 10,
         *,
         gamma: float | str = "auto",
-        max_iter: int = 2000,
+        max_iter: int | None = None,
         tol: float = 1e-4,
         accelerate: bool = True,
         clip: bool = True,
@@ -148,10 +150,10 @@ class GRFS(_RobustSelector):
         self,
         k: int | str = 10,
         *,
-        p: float = 0.5,
+        p: float = 1.0,
         gamma: float | str = "auto",
         solver: str = "direct",
-        max_iter: int = 2000,
+        max_iter: int | None = None,
         tol: float = 1e-4,
         accelerate: bool = True,
         clip: bool = True,
@@ -178,9 +180,9 @@ class NRFS(_RobustSelector):
         self,
         k: int | str = 10,
         *,
-        p: float = 0.5,
+        p: float = 1.0,
         gamma: float | str = "auto",
-        max_iter: int = 2000,
+        max_iter: int | None = None,
         tol: float = 1e-4,
         accelerate: bool = True,
         clip: bool = True,

@@ -15,9 +15,9 @@ from featsift.methods.robust.problem import Design, Solution
 from featsift.methods.robust.products import System
 from featsift.runtime.arrays import Floats
 
-_TALL = 0.6  # Variables per row below which the equations are written for W.
+_TALL = 0.8  # Variables per row below which the equations are written for W.
 _WIDE_FLOOR, _TALL_FLOOR, _TINY = 1e-13, 1e-11, 1e-40
-_PRECISION = 1e-14
+_PRECISION = 1e-13
 
 
 class Weights(NamedTuple):
@@ -81,6 +81,7 @@ class ExactStep:
             outer = (total + penalties) ** -0.5
             sides = np.concatenate([inner * residual, -diagonal * coef], axis=1)
             allowed = accuracy * min(self.gamma, sqrt(len(r))) * outer.sum() / len(q)
+            allowed = max(allowed, 0.1 * _PRECISION * sqrt(np.vdot(sides, sides)))
             system = System(design.matrix, False, outer, inner, diagonal)
             change = outer * self.solve(system, sides, allowed)
             # Updating keeps the digits of tiny residuals, which the multipliers divide by r.
