@@ -17,7 +17,7 @@ from featsift.files.formulas import escape
 from featsift.files.options import StrPath
 from featsift.files.parquet import parquet_library
 from featsift.files.source import suffix_of
-from featsift.files.staging import check_not_input, staged_folder
+from featsift.files.staging import check_not_input, check_writable, staged_folder
 
 __all__ = ["check_table_path", "staged_folder", "write_table", "write_text"]
 
@@ -36,7 +36,7 @@ def check_table_path(path: StrPath, *, inputs: Iterable[StrPath]) -> None:
         )
     if suffix == ".parquet":
         parquet_library()
-    check_not_input(path.expanduser(), inputs)
+    _check_file_path(path, inputs)
 
 
 def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]) -> None:
@@ -57,17 +57,23 @@ def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]
 
 
 def write_text(path: StrPath, text: str, *, inputs: Iterable[StrPath]) -> None:
-    check_not_input(Path(path).expanduser(), inputs)
+    _check_file_path(Path(path), inputs)
     with _replacing(Path(path)) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def _check_file_path(path: Path, inputs: Iterable[StrPath]) -> None:
+    final = Path(os.path.realpath(path.expanduser()))
+    if final.exists() and not final.is_file():
+        raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    check_writable(final.parent)
+    check_not_input(path.expanduser(), inputs)
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, or of what it links to, once it is complete."""
     final = Path(os.path.realpath(path.expanduser()))
-    if final.exists() and not final.is_file():
-        raise ValueError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     draft = final.with_name(f".featsift-{secrets.token_hex(6)}.tmp")
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
