@@ -1,5 +1,6 @@
 """Every test here runs once per row of the table of method names."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,8 @@ def name(request):
 @pytest.fixture
 def make(name):
     """make(k=3) builds the selector under test."""
+    if name == "grfs-projection":  # It is documented to run out of rounds, and to say so.
+        warnings.filterwarnings("ignore", "(?s).*did not reach tol")
     return partial(build, name)
 
 
