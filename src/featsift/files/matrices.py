@@ -73,10 +73,10 @@ def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request)
     if sparse.issparse(values):
         check_size(8 * math.prod(values.shape), 1)
         values = values.toarray()
-    if values.ndim == 2 and len(values) == n_rows and values.size > n_rows:
-        if values.dtype.kind in "iufb" and ((values > 0).sum(axis=1) == 1).all():
-            request.notes.add(f"{name} has a column per class, so its classes are 1, 2, ...")
-            values = values.argmax(axis=1) + 1
+    is_grid = values.ndim == 2 and len(values) == n_rows < values.size
+    if is_grid and values.dtype.kind in "iufb" and ((values > 0).sum(axis=1) == 1).all():
+        request.notes.add(f"{name} has a column per class, so its classes are 1, 2, ...")
+        values = values.argmax(axis=1) + 1
     if values.size != n_rows or values.size not in (*values.shape, 1):
         turn = f" If samples are columns, set {option('features_in_rows')}." * (
             shape[1] in values.shape
@@ -87,7 +87,7 @@ def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request)
         )
     labels = values.ravel()
     with parsing("labels"):
-        if labels.dtype.kind in "OSU":  # MATLAB wraps each cell in an array, and pads text.
+        if labels.dtype.kind in "OSU":  # MATLAB's empty cells are arrays, and it pads text.
             cells = [np.ravel(cell).tolist() or [None] for cell in labels]
             plain = [cell.decode() if isinstance(cell, bytes) else cell for (cell,) in cells]
             return pd.Series([c.strip() if isinstance(c, str) else c for c in plain], name=name)
@@ -97,52 +97,28 @@ def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request)
 
 
 def _read_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat, matlab, whosmat
+    from pymatreader import read_mat, whosmat
 
-    with parsing("a MATLAB file"), path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
-            return _read_hdf5(path)
-        dense = [shape for _, shape, kind in whosmat(file) if kind not in ("sparse", "logical")]
-        check_size(8 * sum(map(math.prod, dense)), 1)
-        content = loadmat(file, spmatrix=False)
-    variables = {name: value for name, value in content.items() if hasattr(value, "ndim")}
-    for value in list(variables.values()):
-        if value.dtype.names and value.size == 1:  # A struct, as in data.X and data.Y.
-            fields = {name: value[name].item() for name in value.dtype.names}
-            variables = {n: v for n, v in fields.items() if hasattr(v, "ndim")} | variables
-    return variables
-
-
-def _read_hdf5(path: Path) -> dict[str, Any]:
-    """MATLAB v7.3 stores arrays transposed, text as UTF-16, and cells as references."""
-    import h5py
-
-    def load(node: Any) -> Any:
-        if isinstance(node, h5py.Group):
-            starts = load(node["jc"])
-            entries = (load(node["data"]), load(node["ir"])) if "data" in node else ([], [])
-            shape = (int(node.attrs["MATLAB_sparse"]), len(starts) - 1)
-            return sparse.csc_array((*entries, starts), shape=shape)
-        check_size(node.nbytes, 1)
-        values = node[()].T
-        if node.attrs.get("MATLAB_empty"):
-            return np.empty(0)
-        if node.attrs.get("MATLAB_class") == b"char":
-            return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in values])
-        if values.dtype == object:
-            return np.fromiter((load(file[cell]) for cell in values.ravel()), object)
-        return values
-
-    with h5py.File(path, "r") as file:
-        nodes = dict(file.items())
-        for node in list(nodes.values()):
-            if node.attrs.get("MATLAB_class") == b"struct":
-                nodes = dict(node.items()) | nodes
-        return {
-            name: load(node)
-            for name, node in nodes.items()
-            if isinstance(node, h5py.Dataset) or "MATLAB_sparse" in node.attrs
+    with parsing("a MATLAB file"):
+        shapes = {
+            name: shape
+            for name, shape, kind in whosmat(path)
+            if kind in ("double", "single") or "int" in kind
         }
+        check_size(8 * sum(map(math.prod, shapes.values())), 1)
+        content = read_mat(path)
+        for value in list(content.values()):
+            if isinstance(value, dict):  # A struct, as in data.X and data.Y.
+                content = value | content
+        variables = {}
+        for name, value in content.items():
+            if isinstance(value, list):
+                variables[name] = np.fromiter(value, object)
+            elif sparse.issparse(value):
+                variables[name] = value
+            elif not name.startswith("__"):  # The library drops dimensions of length one.
+                variables[name] = np.reshape(value, shapes.get(name, np.shape(value)))
+    return variables
 
 
 def _read_npz(path: Path) -> dict[str, Any]:
