@@ -86,7 +86,10 @@ class Column:
         parsed = [parse_number(cell, mark) for cell in self.filled]
         found = [number for number in parsed if number]
         if any(CODE.match(digits) and not unit for digits, unit in found):
-            return self.text(GAPS) if len(found) == len(parsed) else None
+            if len(found) < len(parsed):
+                return None
+            self.style.notes.add("Read as text, being codes with leading zeros: {}.", self.name)
+            return self.text(GAPS)
         units = [unit for digits, unit in found if unit or digits.strip("0.")]
         unit = max(dict.fromkeys(units[:_PROBE]), key=units.count, default="")
         digits = [p[0] if p and (p[1] == unit or not p[0].strip("0.")) else "nan" for p in parsed]
@@ -97,10 +100,11 @@ class Column:
             are_levels = len(numbers) <= _FEW and bool((numbers == np.rint(numbers)).all())
             if not self._settle_strays(is_stray, "number", are_levels):
                 return None
+        is_gap = np.isin(values, self.style.options.missing_numbers)
         if all(cell.lstrip("+-").isdigit() or cell == "nan" for cell in digits):
             if all(self.is_filled) and not is_stray.any() and abs(values).max() < 2**63:
                 values = np.array([int(cell) for cell in digits], np.int64)
-            elif np.nanmax(abs(values)) > 2**53 and len(set(values)) < len(set(digits)):
+            elif np.nanmax(abs(values)) >= 2**53 and len(set(values)) < len(set(digits)):
                 self.style.notes.add(
                     "Read as text, being too long for exact numbers: {}.", self.name
                 )
@@ -108,7 +112,7 @@ class Column:
         if unit:
             self.style.notes.add(f"Read {{}} as numbers, without the unit {unit!r}.", self.name)
         self.mark = mark
-        return self._spread(values)
+        return self._spread(np.where(is_gap, np.nan, values) if is_gap.any() else values)
 
     def _decimal_mark(self) -> str:
         style = self.style

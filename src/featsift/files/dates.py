@@ -23,7 +23,7 @@ _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE | re.ASCII)
     for form in (
-        r"(?P<year>[12]\d{3})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<year>[12]\d{3}|9999)[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])",
         # 1.2.10 is a version, not a date.
         rf"(?!\d\.\d+\.\d\d\b|\d+\.\d\.\d\d\b)(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark){_YEAR}",

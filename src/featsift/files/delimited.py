@@ -37,6 +37,8 @@ def read_delimited(
             f"The header in row {layout.above} is one name short, and the first column does not "
             f"hold row names. Add the name, or set {option('header_row')}."
         )
+    if layout.is_header_short:
+        request.notes.add("The header is one name short, so the first column holds row names.")
     return frame
 
 
@@ -72,8 +74,12 @@ def _row_names(column: Column) -> pd.Index | None:
         numbers = np.array(column.cells, np.int64)
         if list(map(str, numbers.tolist())) == column.cells:
             return pd.Index(numbers[column.codes])
-    is_measure = all(map(is_number, column.cells)) and decimal_mark(column.cells)
-    return None if is_measure else pd.Index(names)
+    return None if _is_measure(column.cells) else pd.Index(names)
+
+
+def _is_measure(cells: list[str]) -> bool:
+    """Numbers with fractions, which are rarely names."""
+    return all(map(is_number, cells)) and any(not cell.isdigit() for cell in cells)
 
 
 def _columns(
@@ -90,7 +96,7 @@ def _columns(
     numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
     numbers = numbers.copy()  # Joins pandas' block per column into one per type.
     floats = numbers.select_dtypes("float")
-    if inexact := floats.columns[(abs(floats.to_numpy()) > 2**53).any(axis=0)].tolist():
+    if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
         cells |= grid.parse(inexact, set(inexact), None, gaps)[1]
         numbers = numbers.drop(columns=inexact)
     if style.mark is None:
@@ -119,13 +125,13 @@ def _columns(
 
 def _wordy(grid: Grid, style: Style) -> set[int]:
     """The columns whose first rows already show that they are not plain numbers."""
-    mark = style.mark or "."
     found: set[int] = set()
     for row in islice(rows_of(grid.data, grid.sep), min(50, _SAMPLE_CELLS // grid.width + 1)):
         for j, cell in enumerate(row.cells):
-            if j not in found and cell not in GAPS:
-                if not (cell.isdigit() or (style.mark and is_plain(cell.strip(), mark))):
-                    found.add(j)
+            if j in found or cell in GAPS or cell.isdigit():
+                continue
+            if not (style.mark and is_plain(cell.strip(), style.mark)):
+                found.add(j)
     return found
 
 
@@ -141,9 +147,19 @@ def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd
     def is_empty(j: int) -> bool:
         return not (columns[j].filled if j in columns else numbers[j].notna().any())
 
-    first, *samples = [j for j in everything if header[j] or not is_empty(j)] or [0]
-    while samples and samples[0] in columns and _is_annotation(columns[samples[0]]):
-        request.notes.add("Left out columns that describe features: {}.", header[samples.pop(0)])
+    used = [j for j in everything if header[j] or not is_empty(j)] or [0]
+    wordy = [j for j in used if j in columns and _is_annotation(columns[j])]
+    if len(wordy) == len(used):  # Then the features themselves are text.
+        wordy = []
+    first = used[0]
+    if first not in wordy and _is_measure(columns[first].filled if first in columns else []):
+        if wordy:
+            first = wordy[0]
+        else:
+            request.notes.add("Took the numbers in the first column for the features' names.")
+    if described := [header[j] for j in wordy if j != first]:
+        request.notes.add("Left out columns that describe features: {}.", *described)
+    samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
     written, codes = (
         cells[first] if first in cells else grid.parse([first], {first}, None, ())[1][first]

@@ -27,7 +27,8 @@ _QUOTE, _NEWLINE, _SPACE, _ZERO = b'"\n 0'
 _BLOCK = 2**18
 _BYTES_PER_CELL = 32  # The parser's two offsets, its result, and our copy of that.
 _TOTAL = re.compile(
-    r"(?:grand |sub)?totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|всего|合计|合計|总计",
+    r"(?:grand |sub)?totals?|totale|totaal|sum|summe|gesamt|average|mean|"
+    r"итого|всего|合计|合計|总计",
     re.IGNORECASE,
 )
 
@@ -88,9 +89,9 @@ def make_grid(
     body += b"\n"
     has_empty_row = re.compile(rb'\n[%s "\t]*\n' % re.escape(sep.encode())).search
     is_plain = sep != " " and not any(row > above for row in options.skip_rows)
-    if is_plain and not has_empty_row(body) and not next(rows_of(body, sep)).is_empty:
-        if grid := _scan(body, sep, len(header), above):
-            return grid
+    is_plain = is_plain and not has_empty_row(body) and not next(rows_of(body, sep)).is_empty
+    if is_plain and (grid := _scan(body, sep, len(header), above)):
+        return grid
     rows = _even_rows(body, sep, header, above, options, notes)
     return grid_of(((row.first, row.cells) for row in rows), len(header))
 
@@ -147,14 +148,14 @@ def _without_totals(
     rest, _, last = body.rstrip(sep.encode() + b"\n ").rpartition(b"\n")
     for name, cell in zip(header, next(rows_of(last + b"\n", sep)).cells, strict=False):
         label = cell.strip().rstrip(":")
-        if _TOTAL.fullmatch(label) and name.strip() not in options.text:
-            if rest and label.encode() not in rest and not last.count(b'"') % 2:
-                line = above + rest.count(b"\n") + 2
-                notes.add(
-                    f"Left out row {line}, {label!r}, as a row of totals. To keep it, name "
-                    f"{name.strip()!r} in {option('text')}."
-                )
-                return rest
+        is_total = _TOTAL.fullmatch(label) and name.strip() not in options.text
+        if is_total and rest and label.encode() not in rest and not last.count(b'"') % 2:
+            line = above + rest.count(b"\n") + 2
+            notes.add(
+                f"Left out row {line}, {label!r}, as a row of totals. To keep it, name "
+                f"{name.strip()!r} in {option('text')}."
+            )
+            return rest
         if label:
             break
     return body

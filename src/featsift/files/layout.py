@@ -106,6 +106,10 @@ def find_layout(head: list[Row], options: FileOptions, notes: Notes) -> Layout:
             )
         has_header = _holds_names(head[at:], kinds[at:], options, notes)
     top, sample = head[at], [row.cells for row in head[at + has_header :]]
+    above = top.last
+    if has_header and sample and _is_ruler(sample[0]):
+        above, sample = head[at + 1].last, sample[1:]
+        notes.add(f"Skipped row {above}, which holds only dashes.")
     if not sample:
         raise ValueError("It has a header, but no rows of data.")
     width = Counter(map(len, sample)).most_common(1)[0][0]
@@ -114,12 +118,17 @@ def find_layout(head: list[Row], options: FileOptions, notes: Notes) -> Layout:
     header = top.cells
     is_short = all(len(cells) == len(header) + 1 for cells in sample[:2]) and width > len(header)
     if is_short and any(cells[-1].strip() for cells in sample):  # R names no column of row names.
-        return Layout(["", *header], top.last, sample, is_header_short=True)
+        return Layout(["", *header], above, sample, is_header_short=True)
     while len(header) > width and not header[-1].strip():
         header = header[:-1]
     if is_short:
         header = [*header, ""]
-    return Layout(header, top.last, sample)
+    return Layout(header, above, sample)
+
+
+def _is_ruler(cells: list[str]) -> bool:
+    """Databases and Markdown draw a line under the header."""
+    return re.fullmatch(r"[-=:+ ]*[-=]{3}[-=:+ ]*", "".join(cells)) is not None
 
 
 def _kind(cell: str) -> str:
@@ -160,9 +169,12 @@ def _find_header(head: list[Row], kinds: list[list[str]]) -> int:
     for i in range(at + 1, min(at + 12, len(head) - 1)):
         is_fuller = filled[i] > max(filled[at:i])
         is_set_off = head[i].first > head[i - 1].last + 1 and head[i + 1].first == head[i].last + 1
-        if numeric and is_wordy(i) and (is_fuller or (is_set_off and filled[i] >= usual)):
-            at = i
-        elif not numeric and is_fuller and is_set_off:
+        if numeric:
+            follows_comment = _COMMENT.match(head[i - 1].cells[0]) is not None
+            stands_out = is_fuller or ((is_set_off or follows_comment) and filled[i] >= usual)
+        else:
+            stands_out = is_fuller and is_set_off
+        if stands_out and is_wordy(i):
             at = i
         elif filled[i] >= usual > 2:
             break
@@ -175,21 +187,21 @@ def _holds_names(
     """Numbers can be names too: years, wavelengths, gene ids, or pandas' 0, 1, 2."""
     top, numeric = rows[0].cells, _value_columns(kinds[1:])
     numeric = [j for j in numeric if j < len(top) and kinds[0][j] != "gap"]
-    if not numeric or any(kinds[0][j] == "word" for j in numeric):
+    if any(kinds[0][j] == "word" for j in numeric):
         return True
     if options.features_in_rows or not top[0].strip() or len(top) == len(rows[-1].cells) - 1:
         return True
-    words = [j for j, cell in enumerate(top) if _kind(cell) == "word"]
-    recurs = any(row.cells[j : j + 1] == [top[j]] for j in words for row in rows[1:])
-    parsed = [
-        parse_number(top[j].strip(), ".") or parse_number(top[j].strip(), ",") for j in numeric
-    ]
-    numbers = [float(number[0]) for number in parsed if number]
+    words = [j for j, kind in enumerate(kinds[0]) if kind == "word"]
+    n_recurring = sum(any(row.cells[j : j + 1] == [top[j]] for row in rows[1:]) for j in words)
+    if not numeric and 2 * n_recurring <= max(len(words), 2):
+        return True
+    numbers = [number for j in numeric if (number := _value(top[j])) is not None]
     steps = {round(b - a, 6) for a, b in pairwise(numbers)}
     is_scale = len(numbers) > 7 and (min(steps) > 0 or max(steps) < 0)
     is_count = numbers == list(range(len(top))) or (len(numbers) > 2 and steps == {1})
     are_ids = bool(words) and len(set(top)) == len(top) and all(map(float.is_integer, numbers))
-    are_names = not recurs and (is_scale or is_count or are_ids)
+    are_ids = are_ids and 2 * sum(_lies_outside(rows, j) for j in numeric) > len(numeric)
+    are_names = not n_recurring and (is_scale or is_count or are_ids)
     notes.add(
         f"Took the numbers in row {rows[0].first} for column names; if they are data, set "
         f"{option('header_row')} to 0."
@@ -198,3 +210,15 @@ def _holds_names(
         f"names, set {option('header_row')} to {rows[0].first}."
     )
     return are_names
+
+
+def _value(cell: str) -> float | None:
+    number = parse_number(cell.strip(), ".") or parse_number(cell.strip(), ",")
+    return float(number[0]) if number else None
+
+
+def _lies_outside(rows: list[Row], j: int) -> bool:
+    """Whether the first row's number is beyond the range of those below it."""
+    top, *below = (_value(row.cells[j]) for row in rows if j < len(row.cells))
+    known = [number for number in below if number is not None]
+    return top is None or not known or not min(known) <= top <= max(known)

@@ -53,6 +53,8 @@ def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, 
         )
     X = variables.pop(name)
     X = X.T if request.options.features_in_rows else X
+    if 0 in X.shape:
+        raise ValueError("It is empty.")
     if X.shape[1] > MAX_MATRIX_COLUMNS:
         raise ValueError(f"It has {X.shape[1]:,} columns; the limit is {MAX_MATRIX_COLUMNS:,}.")
     if sparse.issparse(X) and X.format in ("csr", "csc"):

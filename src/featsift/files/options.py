@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
+from featsift.files.numbers import parse_number
 from featsift.runtime.options import check_choice, check_count, check_flag
 
 StrPath = str | PathLike[str]
@@ -54,6 +55,12 @@ class FileOptions:
         object.__setattr__(self, "skip_rows", _as_tuple(self.skip_rows))
         object.__setattr__(self, "missing", tuple(map(str, _as_tuple(self.missing))))
         object.__setattr__(self, "text", tuple(map(str, _as_tuple(self.text))))
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Those of `missing` that are numbers, which match however they are spelled."""
+        parsed = (parse_number(text, self.decimal or ".") for text in self.missing)
+        return [float(number[0]) for number in parsed if number]
 
 
 def option(name: str) -> str:

@@ -46,8 +46,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
         column = frame[name].convert_dtypes()  # Spares whole numbers with gaps a ".0".
         frame[name] = column.astype("str").where(column.notna())
     if gaps := request.options.missing:
-        numbers = pd.to_numeric(pd.Series(gaps), errors="coerce").dropna().tolist()
-        frame = frame.mask(frame.isin([*gaps, *numbers]))
+        frame = frame.mask(frame.isin([*gaps, *request.options.missing_numbers]))
     return frame
 
 

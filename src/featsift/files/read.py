@@ -27,6 +27,10 @@ from featsift.runtime.options import nearest
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+_UNREAD = re.compile(
+    r"\.(arff|arrow|bz2|dta|feather|h5|h5ad|html|jsonl?|mtx|npy|pdf|pickle|pkl|rdata|rds|sas7bdat|"
+    r"sav|xml|xz|zip)"
+)
 _TARGET = "The target (-t)"
 
 
@@ -170,6 +174,11 @@ def _read_table(path: Path, request: Request) -> pd.DataFrame:
             from featsift.files.workbook import read_workbook
 
             return read_workbook(path, request)
+        if _UNREAD.fullmatch(suffix_of(path)):
+            raise ValueError(
+                f"{suffix_of(path)} files are not read. Save the table as CSV, TSV, .xlsx, "
+                "Parquet, .mat, .npz or svmlight."
+            )
         return read_delimited(read_utf8(path, request.options.encoding), request)
 
 

@@ -12,19 +12,22 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from featsift.files.delimited import read_delimited
 from featsift.files.names import listing, match_names
+from featsift.files.numbers import decimal_mark
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.source import WAY_OUT, check_zip_size, parsing
 from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
 
-_BYTES_PER_CELL = 48
+_BYTES_PER_CELL, _JUDGED_ROWS = 48, 200
 _EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
 
 
 def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     rows = _sheet_rows(path, request)
-    mark = request.options.decimal or "."
+    # Numbers stored as text tell the mark; true numbers are then spelled to match.
+    texts = (cell.strip() for row in rows[:_JUDGED_ROWS] for cell in row if type(cell) is str)
+    mark = request.options.decimal or decimal_mark(texts) or "."
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [_spell(cell, mark) if type(cell) is float else cell for cell in row] for row in rows

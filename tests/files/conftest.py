@@ -1,0 +1,29 @@
+import warnings
+
+import pytest
+
+import featsift as fs
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save_as(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save_as
+
+
+@pytest.fixture
+def read(save):
+    """Reads a path, or saves some content first. What the reader told is in `read.notes`."""
+
+    def read_noting(content, name="table.csv", **options):
+        path = save(content, name) if isinstance(content, str | bytes) else content
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            frame = fs.read(path, **options)
+        read_noting.notes = " ".join(str(warning.message) for warning in caught)
+        return frame
+
+    return read_noting
