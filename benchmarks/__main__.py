@@ -10,7 +10,7 @@ from statistics import geometric_mean
 
 from benchmarks.harness import THREADS, measure
 
-FAMILIES = ("information", "curves", "forest", "robust", "neighbors")
+FAMILIES = ("information", "curves", "forest", "robust", "neighbors", "files")
 PACKAGES = (
     "featsift numpy scipy numba scikit-learn mrmrs pyfru scikit-learn-intelex boruta "
     "fast-select skfeature-chappers cvxpy dask"

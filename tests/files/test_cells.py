@@ -50,6 +50,11 @@ def test_named_gaps_match_any_spelling_of_their_number(column, other):
     assert_array_equal(column(["-999", "-999.0", other], missing="-999"), [np.nan, np.nan, 3000.5])
 
 
+def test_a_named_gap_touches_only_the_cells_that_hold_it(read):
+    frame = read("a,b,c\n0,x,1\n1,y,none given\n2,z,3\n", missing=["0", "none given"])
+    assert frame.fillna(-1).to_dict("list") == {"a": [-1, 1, 2], "b": list("xyz"), "c": [1, -1, 3]}
+
+
 def test_flags(column):
     assert column(["TRUE", "false", "NA"]).tolist() == [True, False, pd.NA]
 

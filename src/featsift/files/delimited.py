@@ -49,7 +49,7 @@ def _typed(
     kept, index = list(range(grid.width)), None
     if has_row_names and "" in header:
         unnamed = [j for j in kept if not header[j]]
-        cells = grid.parse(unnamed, set(unnamed), None, ())[1]
+        cells = grid.parse(unnamed, set(unnamed), None)[1]
         kept = [j for j in kept if header[j] or any(map(str.strip, cells[j][0]))]
         if kept and not header[kept[0]]:
             index = _row_names(Column("", *cells[kept[0]], style))
@@ -91,13 +91,13 @@ def _columns(
         return pd.DataFrame(index=pd.RangeIndex(len(grid.lines)))
     as_text = set(match_names(request.options.text, list(groups)).values())
     lenient = set(match_names(request.lenient, list(groups)).values())
-    positions, gaps = sorted(name_of), request.options.missing
+    positions, gaps = sorted(name_of), request.options.missing_numbers
     as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
     numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
     numbers = numbers.copy()  # Joins pandas' block per column into one per type.
     floats = numbers.select_dtypes("float")
     if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
-        cells |= grid.parse(inexact, set(inexact), None, gaps)[1]
+        cells |= grid.parse(inexact, set(inexact), None)[1]
         numbers = numbers.drop(columns=inexact)
     if style.mark is None:
         texts = (written for j, (written, _) in cells.items() if name_of[j] not in as_text)
@@ -114,7 +114,7 @@ def _columns(
             typed[j] = column.text()
     if request.wanted is not None:
         plain = numbers.columns.tolist()
-        for j, found in (grid.parse(plain, set(plain), None, ())[1] if plain else {}).items():
+        for j, found in (grid.parse(plain, set(plain), None)[1] if plain else {}).items():
             columns[j] = Column(name_of[j], *found, style)
             columns[j].mark = style.mark
         request.verbatim.update(
@@ -138,7 +138,7 @@ def _wordy(grid: Grid, style: Style) -> set[int]:
 def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd.DataFrame:
     """An expression matrix: a row per feature, named in the first column; a column per sample."""
     everything = range(grid.width)
-    gaps = request.options.missing
+    gaps = request.options.missing_numbers
     numbers, cells = grid.parse(
         everything, {0} | grid.coded | _wordy(grid, style), style.mark, gaps
     )
@@ -162,7 +162,7 @@ def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd
     samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
     written, codes = (
-        cells[first] if first in cells else grid.parse([first], {first}, None, ())[1][first]
+        cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
     )
     names = [unescape(tidy(written[code])) or f"x{i}" for i, code in enumerate(codes.tolist())]
     groups = request.plan(names, "row", list(map(int, grid.lines)))

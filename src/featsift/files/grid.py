@@ -50,7 +50,7 @@ class Grid:
         columns: Sequence[int],
         as_cells: Collection[int],
         mark: str | None,
-        gaps: Sequence[str],
+        gaps: Sequence[float] = (),
     ) -> tuple[pd.DataFrame, dict[int, Cells]]:
         """The columns that are plain numbers under the decimal mark, and the others' cells."""
         codes_of = {j: defaultdict[str, int](count().__next__) for j in columns if j in as_cells}
@@ -63,7 +63,7 @@ class Grid:
                 converters={j: codes.__getitem__ for j, codes in codes_of.items()},
                 # With the mark unknown, no fraction must pass for a plain number.
                 decimal=mark or "\x01",
-                na_values=[*GAPS, *gaps],
+                na_values=GAPS,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -72,8 +72,9 @@ class Grid:
         cells = {j: (list(codes), frame[j].to_numpy(np.int64)) for j, codes in codes_of.items()}
         dtypes = zip(frame.columns, frame.dtypes, strict=True)
         if surprises := [j for j, dtype in dtypes if dtype.kind not in "if"]:
-            cells |= self.parse(surprises, set(surprises), mark, gaps)[1]
-        return frame.drop(columns=list(cells)) if cells else frame, cells
+            cells |= self.parse(surprises, set(surprises), mark)[1]
+        frame = frame.drop(columns=list(cells)) if cells else frame
+        return frame.mask(frame.isin(gaps)) if gaps else frame, cells
 
 
 def make_grid(

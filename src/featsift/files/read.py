@@ -47,6 +47,10 @@ class Dataset:
     notes: list[str]
     inputs: list[Path]
 
+    def task_or(self, asked: str) -> str:
+        """The task that was asked for, or if that is "auto", the one that the file settles."""
+        return self.task if asked == "auto" and self.task is not None else asked
+
 
 @dataclass(frozen=True)
 class Excerpt:

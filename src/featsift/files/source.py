@@ -48,14 +48,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_utf8(path: Path, encoding: str | None) -> bytes:
-    """The file's text as UTF-8, without a byte-order mark, and with plain line ends."""
+    """The file's text as UTF-8, without byte-order marks, and with plain line ends."""
     advice = (
         f"Save it as UTF-8, or name its {option('encoding')}, such as cp1252, utf-16 or gb18030."
     )
     data = read_bytes(path)
     try:
         if encoding is not None or not data.isascii():
-            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+            data = data.decode(encoding or "utf-8").replace("\ufeff", "").encode()
     except LookupError:
         raise ValueError(f"{option('encoding')} {encoding!r} is not a known encoding.") from None
     except UnicodeError as error:
