@@ -17,6 +17,9 @@ from featsift.runtime.arrays import Floats
 _RANK_CUTOFF = 1e-12
 _LOG_RANGE = 50  # Of g, within which g^2 and 1 / g^2 stay finite.
 _FIRST_SMOOTHING, _LEAST_SMOOTHING = 3.0, 1e-6  # Shares of the mean ||y||.
+_MOMENTUM = 0.95
+_SHRINKING_SHARE = 0.9  # Of the rounds.
+_SETTLED = 0.01  # A round's change of J, as a share of the tolerance.
 
 
 class Projector:
@@ -52,7 +55,10 @@ class Projector:
 
 
 class ProjectionStep:
-    """With acceleration, the step is the best mix of the new direction and the last step."""
+    """Acceleration adds Nesterov's momentum.
+
+    Conjugate directions get no closer, and amplify rounding until row order changes the ranking.
+    """
 
     def __init__(self, projector: Projector, targets: Floats, settings: Settings) -> None:
         self.projector, self.targets, self.settings = projector, targets, settings
@@ -70,41 +76,32 @@ class ProjectionStep:
         step, moved = self.projector.project(upper, lower, self.g2)
         dual = gamma * (lower - moved / self.g2)
 
-        weighted_step, weighted_moved = column_weights * step, row_weights * moved
         slope = np.vdot(lower, moved) - np.vdot(upper, step)
-        curvature = np.vdot(step, weighted_step) + np.vdot(moved, weighted_moved)
+        curvature = np.vdot(step, column_weights * step) + np.vdot(moved, row_weights * moved)
         length = slope / curvature if curvature > 0 else 0.0
-        if self.previous is None:
-            step, moved = length * step, length * moved
-        else:
-            old_step, old_moved = self.previous
-            old_slope = np.vdot(lower, old_moved) - np.vdot(upper, old_step)
-            old_curvature = np.vdot(old_step, column_weights * old_step)
-            old_curvature += np.vdot(old_moved, row_weights * old_moved)
-            cross = np.vdot(old_step, weighted_step) + np.vdot(old_moved, weighted_moved)
-            overlap = cross / curvature if curvature > 0 else 0.0
-            left = old_curvature - overlap * cross
-            share = (old_slope - overlap * slope) / left if left > 1e-10 * old_curvature else 0.0
-            length -= share * overlap
-            step, moved = length * step + share * old_step, length * moved + share * old_moved
+        coef, residual = last.coef + length * step, last.residual - length * moved
         if self.settings.accelerate:
-            self.previous = step, moved
-        return Solution(design, last.coef + step, last.residual - moved, dual, np.nan)
+            old_coef, old_residual = self.previous or (coef, residual)
+            self.previous = coef, residual
+            coef = coef + _MOMENTUM * (coef - old_coef)
+            residual = residual + _MOMENTUM * (residual - old_residual)
+        return Solution(design, coef, residual, dual, np.nan)
 
 
 class SmoothedRule:
     """The plain weights with ||y||^2 + e^2 for ||y||^2.
 
-    Without e, the first row to near zero has so large a weight that steps have no length. With
-    acceleration, e starts large and shrinks evenly over the rounds that are allowed.
+    Without e, the first row to near zero has so large a weight that steps have no length. So e
+    starts large and shrinks evenly over most of the rounds that are allowed.
     """
 
     def __init__(self, problem: Problem, projector: Projector, settings: Settings) -> None:
         self.problem, self.settings, self.g = problem, settings, _g(settings)
         # Smoothing by a share s adds about s^p to J, and that many rounds leave about 1 / rounds.
-        last = max(settings.max_iter ** (-1 / settings.p), _LEAST_SMOOTHING)
-        self.shrinking = (last / _FIRST_SMOOTHING) ** (1 / settings.max_iter)
-        self.smoothing = _FIRST_SMOOTHING if settings.accelerate else _LEAST_SMOOTHING
+        self.least_smoothing = max(settings.max_iter ** (-1 / settings.p), _LEAST_SMOOTHING)
+        self.smoothing = _FIRST_SMOOTHING
+        n_rounds = _SHRINKING_SHARE * settings.max_iter
+        self.shrinking = (self.least_smoothing / self.smoothing) ** (1 / n_rounds)
         self.weights = Weights(projector.design, np.empty(0), np.empty(0), 0.0)
         self.previous = np.inf
 
@@ -117,13 +114,12 @@ class SmoothedRule:
             for y, floor in ((sizes, e), (errors, e * self.g))
         )
         self.weights = Weights(solution.design, q, r, 0.0)
-        settled = abs(self.previous - value) <= 0.01 * self.settings.tol * value
+        settled = abs(self.previous - value) <= _SETTLED * self.settings.tol * value
         self.previous = value
-        shrinking = 0.5 if settled else self.shrinking
-        self.smoothing = max(_LEAST_SMOOTHING, shrinking * self.smoothing)
+        self.smoothing = max(self.least_smoothing, self.shrinking * self.smoothing)
         if p == 1:
             return settled and gap_is_closed(self.problem, solution, least, self.settings)
-        return settled and self.smoothing == _LEAST_SMOOTHING
+        return settled and self.smoothing == self.least_smoothing
 
 
 def _g(settings: Settings) -> float:
