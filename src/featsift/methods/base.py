@@ -166,9 +166,9 @@ class Selector(ColumnKeeper):
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of the chosen columns' scores."""
-        from featsift.report.figures import ranking_figure
+        from featsift.report.figures import ranking
 
-        return ranking_figure(self.summary(), type(self).__name__)
+        return ranking(self.summary(), type(self).__name__).figure()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -37,8 +37,13 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def make_selector(method: "str | Selector", **params: Any) -> "Selector":
-    """A new, unfitted selector from a name or from another selector, with `params` set."""
+def make_selector(
+    method: "str | Selector", /, seed: int | None = None, **params: Any
+) -> "Selector":
+    """A new, unfitted selector from a name or from another selector, with `params` set.
+
+    A method that is given by name and draws at random takes the `seed`.
+    """
     from sklearn.base import clone
 
     from featsift.methods.base import Selector
@@ -48,6 +53,8 @@ def make_selector(method: "str | Selector", **params: Any) -> "Selector":
     elif isinstance(method, str) and method in METHODS:
         class_name, fixed = METHODS[method]
         selector = getattr(featsift, class_name)(**fixed)
+        if seed is not None and "random_state" in selector.get_params():
+            selector.set_params(random_state=seed)
     else:
         raise ValueError(
             f"Unknown method {method!r}.{nearest(method, METHODS)} "
@@ -61,3 +68,14 @@ def make_selector(method: "str | Selector", **params: Any) -> "Selector":
         )
     selector.set_params(**params)
     return selector
+
+
+def method_title(selector: "Selector") -> str:
+    """A selector as Python shows it, without the parameters that do not make it another method."""
+    defaults = type(selector)().get_params()
+    shown = (
+        f"{name}={value!r}"
+        for name, value in selector.get_params().items()
+        if name not in ("k", "keep", "task", "n_jobs") and value != defaults[name]
+    )
+    return f"{type(selector).__name__}({', '.join(shown)})"

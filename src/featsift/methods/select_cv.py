@@ -24,6 +24,7 @@ from featsift.table.table import Table, column_names
 from featsift.validation.curve import RULES, Curve, full_curve
 from featsift.validation.folds import Fold, as_design
 from featsift.validation.judge import Judge
+from featsift.validation.metrics import metric_title
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -131,10 +132,10 @@ class SelectCV(ColumnKeeper):
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of the score against k."""
-        from featsift.report.figures import curve_figure
+        from featsift.report.figures import curve
 
         check_is_fitted(self, "order_")
-        return curve_figure(self._curve.frame(), self.k_, self.metric_)
+        return curve(self._curve.frame(), self.k_, metric_title(self.metric_)).figure()
 
 
 def size_limits(selector: Selector, table: Table, max_k: int | str | None) -> tuple[int, int]:

@@ -79,6 +79,14 @@ def as_matrix(X: Any) -> Any:
     )
 
 
+def take_columns(X: Any, positions: Sequence[int]) -> Any:
+    """Some columns of the user's table, in its own type and with its own values."""
+    frame, positions = as_frame(X), list(positions)
+    if frame is None:
+        return as_matrix(X)[:, positions]
+    return frame.iloc[:, positions] if frame is X else frame[:, positions].to_native()
+
+
 def _convert(X: Any) -> Table:
     frame = as_frame(X)
     data = as_matrix(X) if frame is None else frame

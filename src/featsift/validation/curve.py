@@ -63,7 +63,10 @@ def full_curve(
 def coarse_curve(
     table: Table, folds: Sequence[Fold], tops: Sequence[Top], judge: Judge, least: int, most: int
 ) -> Curve:
-    """A curve on ever wider steps of k, which ends once it is well past its peak."""
+    """A curve on ever wider steps of k, which ends once it is well past its peak.
+
+    The step below the choice is then halved, twice.
+    """
     ks = coarse_sizes(least, most)
     curve, reach = Curve(ks[:0], np.empty((0, len(folds)))), least + _LOOK_AHEAD
     while len(curve.ks) < len(ks) and (not len(curve.ks) or curve.ks[-1] < reach):
@@ -72,6 +75,14 @@ def coarse_curve(
         curve = Curve(ks[:stop], np.vstack([curve.scores, more.scores]))
         peak = int(curve.ks[curve.choose("best")])
         reach = max(2 * peak, peak + _LOOK_AHEAD)
+    for _ in range(2):
+        choice = curve.choose("1se")
+        between = (curve.ks[max(choice - 1, 0)] + curve.ks[choice]) // 2
+        if between not in curve.ks:
+            scores = full_curve(table, folds, tops, judge, np.array([between])).scores
+            curve = Curve(
+                np.insert(curve.ks, choice, between), np.insert(curve.scores, choice, scores[0], 0)
+            )
     return curve
 
 

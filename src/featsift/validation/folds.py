@@ -13,6 +13,11 @@ from featsift.table.table import Table
 from featsift.table.target import Target
 
 Fold: TypeAlias = tuple[Ints, Ints]  # Training rows and test rows.
+_ENOUGH_ROWS, _ENOUGH_PER_CLASS = 20_000, 1_000
+
+
+class TooLittleDataError(ValueError):
+    """No split leaves something both to learn from and to score."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Design:
             if _varies(target, train) and _varies(target, test)
         ]
         if not folds:
-            raise ValueError(self._shortage(target))
+            raise TooLittleDataError(self._shortage(target))
         return folds
 
     def _shortage(self, target: Target) -> str:
@@ -83,6 +88,19 @@ def as_design(X: Any, table: Table, groups: Any = None, times: Any = None) -> De
             raise ValueError(f"{title} is missing in {series.isna().sum():,} row(s). Fill them in.")
         found[option] = pd.factorize(series)[0] if option == "group" else _as_times(series, title)
     return Design(found.get("group"), found.get("time"))
+
+
+def thinned(fold: Fold, target: Target) -> Fold:
+    """A large fold on fewer rows, which is enough to compare sets of columns with each other."""
+
+    def thin(rows: Ints) -> Ints:
+        share = _ENOUGH_ROWS / len(rows)
+        if target.classes is not None and share < 1:
+            sizes = np.bincount(target.values[rows])
+            share = max(share, _ENOUGH_PER_CLASS / np.sort(sizes)[-2])
+        return rows if share >= 1 else rows[np.random.default_rng(0).random(len(rows)) < share]
+
+    return thin(fold[0]), thin(fold[1])
 
 
 def _as_times(series: pd.Series, title: str) -> Floats:

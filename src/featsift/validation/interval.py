@@ -5,6 +5,7 @@ together. On noise that doubles the variance, so the resampled variance of the t
 """
 
 from collections.abc import Sequence
+from typing import SupportsFloat
 
 import numpy as np
 from scipy import special
@@ -31,7 +32,7 @@ def score_interval(
     scores = np.array([outcome.score for outcome in outcomes])
     score = float(scores.mean())
     if metric.formula is None:
-        reach = overlap_margin(scores, folds)
+        reach = overlap_margin(scores, np.mean([len(test) / len(train) for train, test in folds]))
         return score - reach, score + reach
 
     rng = np.random.default_rng(seed)
@@ -47,18 +48,20 @@ def score_interval(
     n_units = len(np.unique(units[np.concatenate([test for _, test in folds])]))
     size = score * (1 - score) / variance if variance > 0 else n_units / 2
     if variance == 0 and metric.name != "accuracy":
-        size = min(size, np.bincount(truth).min())
+        size = min(size, float(np.bincount(truth).min()))
     centre, widening = score + _Z**2 / (2 * size), 1 + _Z**2 / size
     reach = _Z * np.sqrt(score * (1 - score) / size + (_Z / (2 * size)) ** 2)
     return float(max(0, (centre - reach) / widening)), float(min(1, (centre + reach) / widening))
 
 
-def overlap_margin(values: Floats, folds: Sequence[Fold]) -> float:
-    """Half a 95% interval for the mean of a value per split (Nadeau and Bengio 2003)."""
+def overlap_margin(values: Floats, overlap: SupportsFloat) -> float:
+    """Half a 95% interval for the mean of a value per split (Nadeau and Bengio 2003).
+
+    `overlap` is a split's test rows over its training rows.
+    """
     if len(values) < 2:
         return np.inf
-    overlap = np.mean([len(test) / len(train) for train, test in folds])
-    variance = values.var(ddof=1) * (1 / len(values) + overlap)
+    variance = values.var(ddof=1) * (1 / len(values) + float(overlap))
     return float(special.stdtrit(len(values) - 1, 0.975) * np.sqrt(variance))
 
 

@@ -50,6 +50,10 @@ def as_metric(scoring: Any, target: Target) -> Metric:
     return Metric(scoring, scorer=get_scorer(scoring))
 
 
+def metric_title(name: str) -> str:
+    return {"roc_auc": "AUC", "r2": "R²"}.get(name, name.replace("_", " "))
+
+
 def accuracy(truth: Array, prediction: Array) -> float:
     return np.count_nonzero(truth == prediction) / len(truth)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -14,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils import get_tags
 
+from featsift.runtime.arrays import Floats
 from featsift.runtime.options import check_choice
 from featsift.table.target import Target
 from featsift.validation.encoding import Style
@@ -65,6 +67,15 @@ def chance_model(target: Target) -> Model:
     return Model(estimator, "filled", "a constant guess")
 
 
+def gaussian_kernel(first: Floats, second: Floats) -> Floats:
+    """Through BLAS, which on wide tables is many times faster than the machine's own loop."""
+    exponents = first @ second.T
+    exponents -= np.einsum("ij,ij->i", first, first)[:, None] / 2
+    exponents -= np.einsum("ij,ij->i", second, second) / 2
+    exponents *= 2 / first.shape[1]
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
 def _named(name: str, target: Target, metric: Metric, seed: int) -> Any:
     is_regression = target.classes is None
     weights = "balanced" if metric.name == "balanced_accuracy" else None
@@ -73,9 +84,14 @@ def _named(name: str, target: Target, metric: Metric, seed: int) -> Any:
     if name == "linear":
         return Ridge() if is_regression else LogisticRegression(class_weight=weights, max_iter=500)
     if name == "svm" and is_regression:
-        return TransformedTargetRegressor(SVR(), transformer=StandardScaler(), check_inverse=False)
+        machine = SVR(kernel=gaussian_kernel)
+        return TransformedTargetRegressor(
+            machine, transformer=StandardScaler(), check_inverse=False
+        )
     if name == "svm":
-        return SVC(class_weight=None if metric.name == "accuracy" else "balanced")
+        return SVC(
+            kernel=gaussian_kernel, class_weight=None if metric.name == "accuracy" else "balanced"
+        )
     # Small trees on coarse bins vary less from fold to fold, so k is chosen more surely.
     options = {
         "max_iter": 100,

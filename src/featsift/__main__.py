@@ -1,0 +1,5 @@
+"""`python -m featsift` is the `featsift` command."""
+
+from featsift.cli import main
+
+main()

@@ -1,0 +1,81 @@
+"""featsift compare"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import featsift
+from featsift.cli import options, terminal
+from featsift.methods.names import make_selector
+
+
+@options.with_file_options
+def compare(
+    data: Annotated[list[Path], Argument(help="One file per data set.", readable=False)],
+    target: options.Target = None,
+    methods: Annotated[list[str] | None, Option(metavar="A,B", help="Methods' names.")] = None,
+    ks: Annotated[list[str] | None, Option(metavar="20,40", help="Numbers of columns.")] = None,
+    protocol: Annotated[
+        str, Option(help="honest, or paper, which tunes on the test rows and is optimistic.")
+    ] = "honest",
+    n_splits: Annotated[int | None, Option(help="Random 80/20 splits.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Save tables and a figure; resume a run there.")
+    ] = None,
+    group: options.Group = None,
+    drop: options.Drop = None,
+    settings: options.Settings = None,
+    task: options.Task = "auto",
+    model: options.Model = None,
+    scoring: options.Scoring = None,
+    random_state: options.RandomState = 0,
+    n_jobs: options.Jobs = None,
+    as_json: options.Json = False,
+    *,
+    files: dict[str, Any],
+) -> None:
+    """Score several methods on the same splits of one or more data sets."""
+    with terminal.session():
+        from featsift.files.options import FileOptions
+        from featsift.files.read import read_dataset
+        from featsift.files.staging import check_folder
+        from featsift.study.comparison import FILE_NAMES
+
+        names = options.split(methods)
+        for name in names:  # Refused before any file is read.
+            make_selector(name)
+        if out is not None:
+            check_folder(out, inputs=data, names=FILE_NAMES)
+        datasets, tasks, dropped = {}, {}, options.split(drop)
+        stems = [path.name.removesuffix(".gz").rpartition(".")[0] or path.name for path in data]
+        for path, stem in zip(data, stems, strict=True):
+            name = stem if stems.count(stem) == 1 else str(path)
+            its_target = None if path.suffix.lower() == ".mat" else target
+            dataset = read_dataset(path, FileOptions(**files), its_target, unused=dropped)
+            terminal.note(*(f"{name}: {note}" for note in dataset.notes))
+            datasets[name], tasks[name] = (dataset.X, dataset.y, group), dataset.task_or(task)
+
+        result = featsift.compare(
+            datasets,
+            names or None,
+            [options.literal(k) for k in options.split(ks)] or None,
+            protocol=protocol,
+            n_splits=n_splits,
+            fixed=options.parameters(settings),
+            drop=dropped,
+            task=tasks,
+            model=model,
+            scoring=scoring,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            out=out,
+        )
+        terminal.note(*result.notes)
+        if as_json:
+            tables = {"summary": result.summary(), "verdicts": result.verdicts()}
+            records = {name: json.loads(t.to_json(orient="records")) for name, t in tables.items()}
+            print(json.dumps({"protocol": result.protocol, **records}))
+        else:
+            terminal.show(*repr(result).split("\n"))

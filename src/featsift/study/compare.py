@@ -1,0 +1,220 @@
+"""Methods side by side, on the same splits."""
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from pickle import PicklingError
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import ParameterGrid
+
+import featsift
+from featsift.files.options import StrPath
+from featsift.files.staging import check_folder
+from featsift.files.write import write_text
+from featsift.methods.base import Selector
+from featsift.methods.names import make_selector, method_title
+from featsift.runtime.options import check_choice, check_count, nearest
+from featsift.runtime.progress import track
+from featsift.runtime.seeds import Seed, as_seed
+from featsift.runtime.tasks import run_tasks
+from featsift.runtime.threads import threads
+from featsift.study.comparison import FILE_NAMES, Comparison
+from featsift.study.contest import Arena, Entrant, play
+from featsift.study.problem import Problem, prepare
+from featsift.study.provenance import checksum
+from featsift.validation.folds import Fold
+from featsift.validation.judge import Judge
+
+_L2P = ("grfs", "grfs-projection", "nrfs")
+_GAMMAS = ["auto", 0.1, 1.0, 10.0]
+PAPER_GRID = {"gamma": [10.0**power for power in range(-6, 7)], "p": [0.25, 0.5, 0.75, 1.0]}
+PROTOCOLS: dict[str, dict[str, Any]] = {
+    "honest": {
+        "methods": ("auto", "mrmr", "jmi", "f-test", "forest", "relieff"),
+        "ks": (5, 10, 20, 40),
+        "n_splits": 10,
+        "grids": {"rfs": {"gamma": _GAMMAS}}
+        | {name: {"gamma": _GAMMAS, "p": [0.5, 1.0]} for name in _L2P},
+    },
+    "paper": {
+        "methods": ("relieff", "laplacian", "trace-ratio", "mrmr", *_L2P),
+        "ks": (20, 40, 60, 80),
+        "n_splits": 5,
+        "grids": {"rfs": {"gamma": PAPER_GRID["gamma"]}} | dict.fromkeys(_L2P, PAPER_GRID),
+    },
+}
+
+
+def compare(
+    datasets: Mapping[str, Sequence[Any]],
+    methods: Iterable[str | Selector] | Mapping[str, str | Selector] | None = None,
+    ks: Iterable[int] | int | None = None,
+    *,
+    protocol: str = "honest",
+    n_splits: int | None = None,
+    param_grids: Mapping[str, Any] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    drop: Any = None,
+    task: str | Mapping[str, str] = "auto",
+    model: Any = None,
+    scoring: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    out: StrPath | None = None,
+) -> Comparison:
+    """Score each method's top `ks` columns on the same random 80/20 splits of each data set.
+
+    Parameters
+    ----------
+    datasets : a name for each `(X, y)` or `(X, y, group)`, which are as for `select`.
+    methods : names or selectors, or a mapping from labels to them.
+    protocol : "honest" chooses a method's parameters inside the training rows. "paper" is that of
+        the NRFS paper: one nearest neighbour, accuracy, and the best parameters on the TEST rows.
+        It also sets the defaults of `methods`, `ks` and `n_splits`.
+    param_grids : per method's label, the parameters to try. The l2,p methods have a default grid.
+    fixed : parameters to set, and not to tune, in every method that has them.
+    task : as for `select`, or a mapping from data sets' names to that.
+    drop, model, scoring, random_state, n_jobs : as for `select`.
+    out : a folder for tables and a figure. Finished work is kept there, and a rerun skips it.
+    """
+    check_choice("protocol (--protocol)", protocol, PROTOCOLS)
+    defaults, seed = PROTOCOLS[protocol], as_seed(random_state)
+    n_splits = defaults["n_splits"] if n_splits is None else n_splits
+    check_count("n_splits (--n-splits)", n_splits, least=2)
+    sizes = _as_list(defaults["ks"] if ks is None else ks, "ks")
+    for k in sizes:
+        check_count("ks (--ks)", k)
+    entrants = _entrants(methods, param_grids or {}, fixed or {}, protocol, seed)
+    if not isinstance(datasets, Mapping) or not datasets:
+        raise ValueError('datasets must map names to tables, as in {"colon": (X, y)}.')
+    if out is not None:
+        check_folder(out, inputs=(), names=FILE_NAMES)
+
+    with threads(n_jobs):
+        arenas, notes = {}, []
+        for name, data in datasets.items():
+            its_task = task.get(name, "auto") if isinstance(task, Mapping) else task
+            try:
+                problem = _problem(data, drop, its_task)
+                arenas[name], found = _arena(problem, sizes, protocol, model, scoring, seed)
+                for entrant in entrants.values():
+                    entrant.selector.check(arenas[name].table)
+            except ValueError as flaw:
+                raise ValueError(f"Data set {name!r}: {flaw}") from None
+            notes += [f"{name}: {note}" for note in found]
+        splits = {name: arena.splits(n_splits) for name, arena in arenas.items()}
+
+        rows = []
+        with track("Comparing", len(arenas) * len(entrants)) as advance:
+            for name, arena in arenas.items():
+                for label, entrant in entrants.items():
+                    scores = _run(arena, entrant, splits[name], out)
+                    rows.append(scores.assign(dataset=name, method=label))
+                    advance(1)
+    overlaps = {name: len(folds[0][1]) / len(folds[0][0]) for name, folds in splits.items()}
+    comparison = Comparison.of(pd.concat(rows, ignore_index=True), overlaps, protocol, notes)
+    if out is not None:
+        comparison.save(out)
+    return comparison
+
+
+def _as_list(given: Any, option: str) -> list[Any]:
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not values:
+        raise ValueError(f"{option} (--{option}) is empty.")
+    return values
+
+
+def _entrants(
+    methods: Any, grids: Mapping[str, Any], fixed: Mapping[str, Any], protocol: str, seed: int
+) -> dict[str, Entrant]:
+    defaults = PROTOCOLS[protocol]
+    if not isinstance(methods, Mapping) or not methods:
+        listed = _as_list(defaults["methods"] if methods is None else methods, "methods")
+        methods = {
+            method_title(each) if isinstance(each, Selector) else each: each for each in listed
+        }
+        if len(methods) < len(listed):
+            raise ValueError("methods (--methods) holds the same method twice.")
+    for label in grids.keys() - methods.keys():
+        raise ValueError(
+            f"param_grids names {label!r}, which is no method.{nearest(label, methods)}"
+        )
+    entrants, unused = {}, set(fixed)
+    for label, method in methods.items():
+        selector = make_selector(method, seed=seed)
+        own = {name: value for name, value in fixed.items() if name in selector.get_params()}
+        selector.set_params(**own)
+        unused -= own.keys()
+        usual = defaults["grids"].get(method, {})
+        grid = grids.get(label, {name: usual[name] for name in usual.keys() - own.keys()})
+        settings = list(ParameterGrid(grid))
+        for setting in settings:
+            make_selector(selector, **setting).check()
+        entrants[label] = Entrant(selector, settings, protocol == "honest")
+    for name in unused:
+        raise ValueError(f"None of the methods has a parameter {name!r}.")
+    return entrants
+
+
+def _problem(data: Any, drop: Any, task: str) -> Problem:
+    if not isinstance(data, tuple | list) or len(data) not in (2, 3) or data[1] is None:
+        raise ValueError("It needs a target (-t): give (X, y) or (X, y, group).")
+    X, y, group = (*data, None)[:3]
+    return prepare(X, y, group=group, drop=drop, task=task)
+
+
+def _arena(
+    problem: Problem, ks: list[int], protocol: str, model: Any, scoring: Any, seed: int
+) -> tuple[Arena, list[str]]:
+    table, notes = problem.table, problem.remarks()
+    if max(ks) > table.n_columns:
+        notes.append(f"k is cut to its {table.n_columns} columns.")
+    if protocol == "paper":
+        model = "1nn" if model is None else model
+        scoring = "accuracy" if scoring is None and table.y.classes is not None else scoring
+    sizes = sorted({min(int(k), table.n_columns) for k in ks})
+    return Arena(table, problem.design, Judge.of(model, scoring, table.y, seed), sizes, seed), notes
+
+
+def _run(arena: Arena, entrant: Entrant, splits: list[Fold], out: StrPath | None) -> pd.DataFrame:
+    """A row per split and k."""
+    entrant.selector.set_params(k=arena.ks[-1])
+    record = None if out is None else _record_path(out, arena, entrant, splits)
+    if record is not None and record.exists():
+        plays = json.loads(record.read_text())
+    else:
+        with warnings.catch_warnings():
+            if len(entrant.settings) > 1:  # A wide grid holds extremes on purpose.
+                warnings.simplefilter("ignore", ConvergenceWarning)
+            plays = run_tasks(play, arena, [(entrant, fold) for fold in splits])
+        if record is not None:
+            write_text(record, json.dumps(plays), inputs=())
+    scores = np.array([each["scores"] for each in plays])
+    scores = scores[:, scores.mean(axis=0).argmax(axis=0), np.arange(len(arena.ks))]
+    return pd.DataFrame(
+        {
+            "k": np.tile(arena.ks, len(splits)),
+            "split": np.repeat(np.arange(len(splits)), len(arena.ks)),
+            "score": scores.ravel(),
+            "metric": arena.judge.metric.name,
+            "seconds": np.repeat([each["seconds"] for each in plays], len(arena.ks)),
+        }
+    )
+
+
+def _record_path(out: StrPath, arena: Arena, entrant: Entrant, splits: list[Fold]) -> Path | None:
+    """Named after all that the scores depend on, so that nothing stale is ever resumed."""
+    try:
+        key = joblib.hash(
+            (featsift.__version__, checksum(arena.table), arena.judge, arena.ks, entrant, splits)
+        )
+    except PicklingError:  # A lambda has no lasting identity, so its work is done again.
+        return None
+    return Path(out).expanduser() / "finished" / f"{key}.json"
