@@ -7,8 +7,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import featsift as fs
-from featsift.methods.information.binning import EDGE_ROWS, Rule, code_table
+from featsift.methods.information.binning import Rule, code_table
 from featsift.table.convert import as_table
+from featsift.table.sample import SAMPLE_ROWS, sample_rows
 from tests.information import twin
 
 
@@ -73,6 +74,14 @@ def test_many_levels_give_no_advantage():
     assert fs.Univariate(1).fit(pd.DataFrame(noise).assign(weak=weak), y).order_[0] == 3
 
 
+def test_text_whose_levels_are_all_rare_is_picked_last():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    signal = y + rng.normal(size=200)
+    X = pd.DataFrame({"name": (np.arange(200) // 2).astype(str), "a": signal, "copy": signal})
+    assert fs.MRMR(3).fit(X, y).order_.tolist() == [1, 2, 0]
+
+
 def test_a_balanced_column_of_many_levels_keeps_information():
     level = np.arange(400) % 20
     fitted = fs.Univariate(1).fit(pd.DataFrame({"site": level.astype(str)}), level % 2)
@@ -86,8 +95,10 @@ def test_a_copy_of_fifteen_classes_keeps_them_all():
 
 
 def test_edge_rows_miss_no_period():
-    rows = Rule.of("auto", 4 * EDGE_ROWS, 2, True).edge_rows
-    assert len(np.unique(rows)) == EDGE_ROWS
-    assert np.bincount(rows % 4) == pytest.approx(EDGE_ROWS / 4, rel=0.05)
-    column = np.arange(2 * EDGE_ROWS) % 2 * 1000 + np.random.default_rng(0).random(2 * EDGE_ROWS)
-    assert np.bincount(states(column, 4)) == pytest.approx(EDGE_ROWS / 2, rel=0.03)
+    rows = sample_rows(4 * SAMPLE_ROWS)
+    assert len(np.unique(rows)) == SAMPLE_ROWS
+    assert np.bincount(rows % 4) == pytest.approx(SAMPLE_ROWS / 4, rel=0.05)
+    column = np.arange(2 * SAMPLE_ROWS) % 2 * 1000 + np.random.default_rng(0).random(
+        2 * SAMPLE_ROWS
+    )
+    assert np.bincount(states(column, 4)) == pytest.approx(SAMPLE_ROWS / 2, rel=0.03)

@@ -49,6 +49,7 @@ class Selector(ColumnKeeper):
     # A method declares what it can do here, and implements `_rank`.
     _sees_missing = False  # Whether a gap is a value to it, rather than something to fill.
     _chooses_k = False  # Whether it accepts k=None.
+    takes_partitions = False  # Whether it can rank a PartitionedTable.
 
     def _target_use(self) -> TargetUse:
         return "required"
@@ -67,7 +68,7 @@ class Selector(ColumnKeeper):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Rank the columns of an array, sparse matrix or data frame."""
+        """Rank the columns of an array, sparse matrix or data frame, in memory or on Dask."""
         with threads(self.n_jobs):
             self.check()
             table = as_table(X, None if self._target_use() == "ignored" else y, self.task)
@@ -80,6 +81,11 @@ class Selector(ColumnKeeper):
             check_choice("task", self.task, ("auto", CLASSIFICATION, REGRESSION))
             self._check_options()
             return
+        if table.is_partitioned and not self.takes_partitions:
+            raise ValueError(
+                f"{type(self).__name__} needs its table in memory. Give it a sample of the rows, "
+                "or use a method that runs on Dask: mrmr, jmi, jmim, cmim, disr, info-gain, f-test."
+            )
         use = self._target_use()
         if use == "required" or (use == "optional" and table.target is not None):
             table.y.check_varies()

@@ -1,10 +1,15 @@
 """Independent tasks, such as folds, that share one large input."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import joblib
 
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.threads import serial_openmp
+from featsift.runtime.cluster import active_client
+from featsift.runtime.progress import track
+from featsift.runtime.threads import serial_openmp, threads
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -17,10 +22,47 @@ def run_tasks(
     items: Sequence[Item],
     label: str | None = None,
 ) -> list[Result]:
-    """`work(shared, item)` for each item, in order. `work` is a plain function, not a closure."""
+    """`work(shared, item)` for each item, in order. `work` is a plain function, not a closure.
 
-    def run_one(index: int, _stop: int) -> Result:
-        with serial_openmp():
-            return work(shared, items[index])
+    The tasks run on threads, or on the cluster inside `joblib.parallel_config(backend="dask")`.
+    """
+    client = active_client() if len(items) > 1 else None
+    if client is None:
 
-    return run_blocks(run_one, len(items), 1, label)
+        def run_one(index: int, _stop: int) -> Result:
+            with serial_openmp():
+                return work(shared, items[index])
+
+        return run_blocks(run_one, len(items), 1, label)
+
+    results = []
+    with track(label, len(items)) as advance:
+        for result in _on_cluster(client, work, shared, items):
+            results.append(result)
+            advance(1)
+    return results
+
+
+def _on_cluster(client: Any, work: Any, shared: Any, items: Sequence[Any]) -> Iterator[Any]:
+    import dask
+
+    # Scattered data dies with its worker. As a task, it stays with the scheduler as well.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        sent = client.submit(_Parcel(shared).opened, key=f"shared-{uuid4().hex}")
+    calls = (joblib.delayed(_on_worker)(work, sent, _Parcel(item)) for item in items)
+    yield from joblib.Parallel(-1, batch_size=1, pre_dispatch="all", return_as="generator")(calls)
+
+
+class _Parcel:
+    """Keeps Dask from searching a value for tasks, and from rebuilding its tuples and lists."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def opened(self) -> Any:
+        return self.content
+
+
+def _on_worker(work: Any, shared: Any, item: _Parcel) -> Any:
+    with threads(1), serial_openmp():
+        return work(shared, item.content)

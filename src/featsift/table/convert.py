@@ -24,13 +24,23 @@ _SCAN_CELLS = 2**20
 
 def as_table(X: Any, y: Any = None, task: str = "auto") -> Table:
     """Check and convert the input. A Table passes through, with the target that it has."""
+    if is_lazy(X):
+        from featsift.table.partitioned import as_partitioned
+
+        return as_partitioned(X, y, task)
     table = X if isinstance(X, Table) else _convert(X)
     if y is None:
         return table
+    y = y.compute() if is_lazy(y) else y
     check_paired(X, y, "y")
     target = as_target(y, task)
     check_length(table, len(target.values), "y")
     return replace(table, target=target)
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is a Dask frame, series or array."""
+    return hasattr(type(data), "__dask_graph__")
 
 
 def check_length(table: Table, length: int, argument: str) -> None:
@@ -54,10 +64,10 @@ def check_paired(X: Any, column: Any, argument: str) -> None:
 
 
 def as_frame(X: Any) -> Any:
-    """A pandas frame as it is, another library's as a narwhals frame, and anything else as None."""
-    if isinstance(X, pd.DataFrame):
+    """A pandas or Dask frame as it is, another library's as a narwhals frame, or else None."""
+    if isinstance(X, pd.DataFrame) or (is_lazy(X) and hasattr(X, "columns")):
         return X
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or is_lazy(X):
         return None
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
@@ -66,8 +76,10 @@ def as_frame(X: Any) -> Any:
 
 
 def as_matrix(X: Any) -> Any:
-    """A two-dimensional NumPy array or sparse matrix, with the values that `X` has."""
+    """A two-dimensional NumPy or Dask array or sparse matrix, with the values that `X` has."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return X
+    if is_lazy(X) and X.ndim == 2:
         return X
     return check_array(
         X if sparse.issparse(X) else as_array(X),
@@ -98,7 +110,7 @@ def _convert(X: Any) -> Table:
     if n_columns > MAX_COLUMNS:
         raise ValueError(f"X has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
 
-    names = None if frame is None else _unique_names(frame)
+    names = None if frame is None else unique_names(frame)
     if frame is None and data.dtype.kind not in "iufb":
         frame = _array_as_frame(data)
     levels: dict[int, Array] = {}
@@ -108,7 +120,7 @@ def _convert(X: Any) -> Table:
     return Table(source, np.arange(n_columns), _scan(source, names), names, levels)
 
 
-def _unique_names(frame: Any) -> list[Hashable]:
+def unique_names(frame: Any) -> list[Hashable]:
     names = frame.columns.tolist() if isinstance(frame, pd.DataFrame) else frame.columns
     if len(set(names)) < len(names):
         name, count = Counter(names).most_common(1)[0]

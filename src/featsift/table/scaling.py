@@ -8,7 +8,7 @@ import numpy as np
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 
-_WILD = 20  # Inner ranges that a value may lie outside the inner range.
+WILD = 20  # Inner ranges that a value may lie outside the inner range.
 
 
 @kernel(borrow=True)
@@ -107,7 +107,7 @@ def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: flo
         return False
     low = _order_statistic(column, n_zeros, n_outer, 1.0)
     high = -_order_statistic(column, n_zeros, n_outer, -1.0)
-    floor, ceiling = low - _WILD * (high - low), high + _WILD * (high - low)
+    floor, ceiling = low - WILD * (high - low), high + WILD * (high - low)
     moved = False
     for i in range(len(column) if high > low else 0):
         if column[i] < floor or column[i] > ceiling:

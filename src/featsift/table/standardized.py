@@ -10,7 +10,7 @@ from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.scaling import scale_sparse_columns, standardize_columns
 from featsift.table.table import Table
 
-_MOST_LEVELS = 32
+MOST_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def standardize(table: Table, clip: bool) -> Standardized:
 
 
 def _pooled(codes: Floats, n_levels: int) -> Floats:
-    return recode(codes, pool_levels(level_counts(codes, n_levels), _MOST_LEVELS))
+    return recode(codes, pool_levels(level_counts(codes, n_levels), MOST_LEVELS))
 
 
 def _write_indicators(codes: Floats, out: Floats) -> None:

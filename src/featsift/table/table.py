@@ -40,6 +40,8 @@ class Table:
     source_levels: dict[int, Array] = field(default_factory=dict)
     target: Target | None = None
 
+    is_partitioned = False  # See PartitionedTable.
+
     @property
     def n_rows(self) -> int:
         return int(self.source.shape[0])

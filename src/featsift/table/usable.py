@@ -1,9 +1,14 @@
 """Columns that can carry no information."""
 
+from typing import TYPE_CHECKING, cast
+
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.table.table import Table
+
+if TYPE_CHECKING:
+    from featsift.table.partitioned import PartitionedTable
 
 USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT = range(4)
 FLAW_NAMES = np.array(["", "constant", "all missing", "different text in every row"], object)
@@ -12,14 +17,21 @@ _MOST_CELLS = 2**22
 
 def find_flaws(table: Table, sees_missing: bool) -> Array:
     """One of the codes above per column. To a method that `sees_missing`, a gap is a value."""
+    if table.is_partitioned:
+        return cast("PartitionedTable", table).flaws(sees_missing)
     low, high, has_gap = _sparse_extent(table) if table.is_sparse else _dense_extent(table)
-    flaws = np.full(table.n_columns, USABLE, np.int8)
-    flaws[(low == high) & ~(has_gap & sees_missing)] = CONSTANT
-    flaws[np.isnan(low)] = ALL_MISSING
+    flaws = flaws_of(low, high, has_gap & sees_missing)
     if table.source_levels and table.n_rows > 2:
         for j in np.flatnonzero(table.n_levels >= table.n_rows - 1):
             if len(np.unique(table.columns([j]))) == table.n_rows:
                 flaws[j] = ALL_DISTINCT
+    return flaws
+
+
+def flaws_of(low: Floats, high: Floats, has_telling_gap: Mask) -> Array:
+    flaws = np.full(len(low), USABLE, np.int8)
+    flaws[(low == high) & ~has_telling_gap] = CONSTANT
+    flaws[np.isnan(low)] = ALL_MISSING
     return flaws
 
 

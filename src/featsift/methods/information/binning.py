@@ -1,21 +1,23 @@
 """Every column, and the target, becomes a small number of states."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featsift.methods.information.discrete import code_discrete
 from featsift.methods.information.edges import find_edges, write_codes
-from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.blocks import run_blocks
-from featsift.table.levels import level_counts, pool_levels, recode
+from featsift.table.levels import pool_levels, recode
+from featsift.table.sample import SAMPLE_ROWS, sample_rows
 from featsift.table.scaling import means_and_sds
 from featsift.table.table import Table
 from featsift.table.target import Target
 
 MOST_BINS = 100
-EDGE_ROWS = 200_000
 WORD = 64  # Rows per machine word. Dense columns are padded to a multiple of it.
 _SPARSE_BLOCK = 4096
 
@@ -34,6 +36,26 @@ class Coded(NamedTuple):
     zero_states: Ints = np.empty(0, np.int64)
 
 
+class Cuts(NamedTuple):
+    """Column j is cut at `edges[j, : n_edges[j]]`, if it is text after its levels become states.
+
+    `text[j]` has the levels in the sample and their states, and last the state of any other level.
+    """
+
+    edges: Floats
+    n_edges: Ints
+    text: dict[int, tuple[Floats, Ints]]
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Cuts"]) -> "Cuts":
+        edges, n_edges, texts = zip(*blocks, strict=True)
+        width = max(own.shape[1] for own in edges)
+        edges = tuple(np.pad(own, ((0, 0), (0, width - own.shape[1]))) for own in edges)
+        starts = np.cumsum([0, *map(len, n_edges)]).tolist()
+        text = {starts[i] + j: found for i, own in enumerate(texts) for j, found in own.items()}
+        return cls(np.concatenate(edges), np.concatenate(n_edges), text)
+
+
 @dataclass(frozen=True)
 class Rule:
     """How finely to cut: `n_bins` of equal frequency (0 for mean +/- sd / 2) above `few` values."""
@@ -50,20 +72,9 @@ class Rule:
             return cls(n_rows, automatic_bins(n_rows), min(max(10, n_classes), MOST_BINS), clip)
         return cls(n_rows, 0, 3, clip) if bins == "sd" else cls(n_rows, int(bins), int(bins), clip)
 
-    @property
-    def edge_rows(self) -> Ints | slice:
-        """The rows from which edges are taken, fixed by their number alone."""
-        if self.n_rows <= EDGE_ROWS:
-            return slice(None)
-        # One row from each equal stretch, at an irregular place so that no period is missed.
-        places = np.arange(EDGE_ROWS)
-        limits = np.arange(EDGE_ROWS + 1) * self.n_rows // EDGE_ROWS
-        fractions = places * places * 0.6180339887498949 % 1
-        return np.asarray(limits[:-1] + fractions * np.diff(limits), np.int64)
-
     def edges(self, ordered: Floats, starts: Ints) -> tuple[Floats, Ints]:
-        """The edges of sorted CSC columns that hold the `edge_rows`, and how many each has."""
-        n_rows = min(self.n_rows, EDGE_ROWS)
+        """The edges of sorted CSC columns that hold the `sample_rows`, and how many each has."""
+        n_rows = min(self.n_rows, SAMPLE_ROWS)
         edges = np.empty((len(starts) - 1, max(self.few, 2 * self.n_bins)))
         n_edges = np.full(len(edges), 2)
         if self.n_bins == 0:
@@ -72,11 +83,22 @@ class Rule:
         find_edges(ordered, starts, n_rows, self.n_bins, self.few, edges, n_edges)
         return edges, n_edges
 
-    def dense_edges(self, sample: Floats) -> tuple[Floats, Ints]:
-        """The same for a block that has a column's `edge_rows` in each of its rows."""
-        return self.edges(np.sort(sample).ravel(), np.arange(len(sample) + 1) * sample.shape[1])
+    def cuts(self, sample: Floats, is_text: Mask) -> Cuts:
+        """The cuts of a block that has a column's `sample_rows` in each of its rows."""
+        starts = np.arange(len(sample) + 1) * sample.shape[1]
+        edges, n_edges = self.edges(np.sort(sample).ravel(), starts)
+        text = {}
+        if is_text.any():
+            edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
+        for j in np.flatnonzero(is_text).tolist():
+            codes, levels = pd.factorize(sample[j])
+            states = self._level_states(np.bincount(codes[codes >= 0], minlength=len(levels) + 1))
+            n_edges[j] = (states if self.n_rows > SAMPLE_ROWS else states[:-1]).max()
+            edges[j, : n_edges[j]] = np.arange(n_edges[j]) + 1
+            text[j] = levels, states
+        return Cuts(edges, n_edges, text)
 
-    def level_states(self, counts: Ints) -> Ints:
+    def _level_states(self, counts: Ints) -> Ints:
         """A state per level of a text column, such that many levels give no advantage."""
         most = max(self.few, min(self.n_rows // 200, 32))
         if np.count_nonzero(counts) <= self.few:
@@ -102,24 +124,19 @@ def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
 
 def _code_dense(table: Table, rule: Rule) -> Coded:
     table.require_dense(1)
-    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, rule.edge_rows
+    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, sample_rows(table.n_rows)
     length = -(-n_rows // WORD) * WORD
-    if n_rows <= EDGE_ROWS and (found := code_discrete(table, rule.few, length)):
+    if n_rows <= SAMPLE_ROWS and (found := code_discrete(table, rule.few, length)):
         return Coded(found[0].ravel(), table.positions * length, found[1])
     starts = np.arange(table.n_columns + 1) * length
     codes = np.empty(starts[-1], np.uint8)
 
     def code_block(start: int, stop: int, block: Floats) -> Ints:
-        edges, n_edges = rule.dense_edges(block[:, edge_rows])
-        text = np.flatnonzero(n_levels[start:stop])
-        if len(text):
-            edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
-        for j in text:
-            counts = level_counts(block[j], n_levels[start + j])
-            states = rule.level_states(counts)
-            block[j] = recode(block[j], states)
-            n_edges[j] = states[counts > 0].max()
-            edges[j, : n_edges[j]] = np.arange(n_edges[j]) + 1
+        edges, n_edges, text = rule.cuts(block[:, edge_rows], n_levels[start:stop] > 0)
+        for j, (levels, states) in text.items():
+            state_of_code = np.full(n_levels[start + j], states[-1])
+            state_of_code[levels.astype(np.int64)] = states[:-1]
+            block[j] = recode(block[j], state_of_code)
         value_starts = np.arange(len(block) + 1) * n_rows
         write_codes(block.ravel(), value_starts, edges, n_edges, codes, starts[start:])
         return n_edges
@@ -129,7 +146,7 @@ def _code_dense(table: Table, rule: Rule) -> Coded:
 
 def _code_sparse(table: Table, rule: Rule) -> Coded:
     matrix = table.csc()
-    sample = matrix if rule.n_rows <= EDGE_ROWS else matrix[rule.edge_rows]
+    sample = matrix if rule.n_rows <= SAMPLE_ROWS else matrix[sample_rows(table.n_rows)]
     starts, sample_starts = matrix.indptr.astype(np.int64), sample.indptr.astype(np.int64)
     codes = np.empty(matrix.nnz, np.uint8)
     n_states, zero_states = np.empty((2, table.n_columns), np.int64)

@@ -113,7 +113,7 @@ def _sum_with_target(
     table: Ints,
     words: Array,
 ) -> None:
-    slot = len(target.codes) - 1  # Not the literal 0, for which Numba would compile `count` anew.
+    slot = len(target.joint) - 1  # Not the literal 0, for which Numba would compile `count` anew.
     for column in range(start, stop):
         width = counting.count(coded, column, target, slot, table, words)
         shape = (coded.n_states[column], target.n_states[slot], target.n_classes)

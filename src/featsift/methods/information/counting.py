@@ -28,12 +28,14 @@ NO_COLUMN = -1
 
 
 class Pivots(NamedTuple):
-    """Pivot p has the column `codes[p]`, with `n_states[p]` states, and the counts `margins[p]`.
+    """Pivot p is in the state `joint[p, i]` in row i, and has the counts `margins[p]`.
+
+    Its column alone has `n_states[p]` states.
 
     `planes[p, g, w, lane]` has a bit for each row of word w that is in the state `8 g + lane`.
     """
 
-    codes: Array
+    joint: Array
     n_states: Ints
     margins: Ints
     planes: Array
@@ -47,12 +49,12 @@ def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> 
     n_groups = -(-int(coded.n_states.max()) * n_classes // LANES)
     plane_groups = 0 if len(coded.zero_states) else min(n_groups, _MOST_GROUPS)
     require_memory(
-        capacity * WORD * (n_words * (1 + plane_groups) + n_groups),
+        capacity * WORD * (n_words * (2 + plane_groups) + n_groups),
         f"Keeping {capacity:,} chosen columns",
         "Ask for a smaller k.",
     )
     return Pivots(
-        np.empty((capacity, n_words * WORD), np.uint8),
+        np.empty((capacity, len(classes)), joint_type(n_groups * LANES)),
         np.empty(capacity, np.int64),
         np.empty((capacity, n_groups * LANES), np.int64),
         np.empty((capacity, plane_groups, n_words, LANES), np.uint64),
@@ -62,13 +64,18 @@ def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> 
     )
 
 
+def joint_type(n_states: int) -> type:
+    return np.uint16 if n_states < 2**16 else np.uint32
+
+
 @kernel
 def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
     """Make `column`, or a constant if it is NO_COLUMN, the pivot in `slot`."""
-    codes, margins, planes = pivots.codes[slot], pivots.margins[slot], pivots.planes[slot]
+    joint, margins, planes = pivots.joint[slot], pivots.margins[slot], pivots.planes[slot]
     classes, n_classes, n_rows = pivots.classes, pivots.n_classes, len(pivots.classes)
     n_states = pivots.n_states[slot] = 1 if column == NO_COLUMN else coded.n_states[column]
-    codes[:n_rows], codes[n_rows:], margins[:] = 0, PADDING, 0
+    codes = np.zeros(n_rows + WORD, np.uint8)
+    codes[n_rows:], margins[:] = PADDING, 0
     if column != NO_COLUMN:
         start = coded.starts[column]
         if len(coded.zero_states):
@@ -79,10 +86,12 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
             for i in range(n_rows):
                 codes[i] = coded.codes[np.uint64(start + i)]
 
+    for i in range(n_rows):
+        joint[i] = codes[i] * n_classes + classes[i]
     n_groups = -(-n_states * n_classes // LANES)
     if n_groups > len(planes):
         for i in range(n_rows):
-            margins[codes[i] * n_classes + classes[i]] += 1
+            margins[joint[i]] += 1
         return
     planes[:n_groups] = 0
     labels = np.zeros(WORD, np.uint8)
@@ -94,9 +103,9 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
             in_state = match_word(codes, word * WORD, state)
             for label in range(n_classes):
                 both = in_state & match_word(labels, 0, label)
-                joint = state * n_classes + label
-                planes[joint // LANES, word, joint % LANES] = both
-                margins[joint] += popcount(both)
+                cell = state * n_classes + label
+                planes[cell // LANES, word, cell % LANES] = both
+                margins[cell] += popcount(both)
 
 
 @kernel(inline=True, borrow=True)
@@ -114,7 +123,7 @@ def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, wor
         for cell in range(np.uint64(n_states * width)):
             table[cell] = 0
         if not is_sparse:
-            _count_rows(coded, column, pivots, slot, table, width)
+            count_rows(coded.codes, coded.starts[column], pivots.joint[slot], table, width)
             return int(width)
         _count_stored(coded, column, pivots, slot, table, width)
 
@@ -150,13 +159,16 @@ def _count_planes(
 
 
 @kernel(inline=True, borrow=True)
-def _count_rows(
-    coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
-) -> None:
-    start, n_classes = coded.starts[column], pivots.n_classes
-    for i in range(len(pivots.classes)):
-        joint = pivots.codes[np.uint64(slot), i] * n_classes + pivots.classes[i]
-        table[np.uint64(coded.codes[np.uint64(start + i)] * width + joint)] += 1
+def count_rows(codes: Array, start: int, joint: Array, table: Ints, width: int) -> None:
+    """Add each row to `table[code * width + joint state]`. The column begins at `codes[start]`."""
+    first, n_rows = np.uint64(start), np.uint64(len(joint))
+    whole = n_rows - n_rows % np.uint64(4)
+    for i in range(np.uint64(0), whole, np.uint64(4)):  # LLVM does not unroll this by itself.
+        for offset in range(4):
+            row = i + np.uint64(offset)
+            table[np.uint64(codes[first + row] * width + joint[row])] += 1
+    for row in range(whole, n_rows):
+        table[np.uint64(codes[first + row] * width + joint[row])] += 1
 
 
 @kernel(inline=True, borrow=True)
@@ -164,10 +176,7 @@ def _count_stored(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
 ) -> None:
     for entry in range(np.uint64(coded.starts[column]), np.uint64(coded.starts[column + 1])):
-        row = np.uint64(coded.rows[entry])
-        joint = np.int64(pivots.codes[np.uint64(slot), row])
-        if pivots.n_classes > 1:
-            joint = joint * pivots.n_classes + pivots.classes[row]
+        joint = pivots.joint[np.uint64(slot), np.uint64(coded.rows[entry])]
         table[np.uint64(coded.codes[entry] * width + joint)] += 1
 
 

@@ -40,10 +40,15 @@ def search(terms: Terms, criterion: int, k: int, keep: Ints) -> Path:
     unbounded = criterion in (JMI, DISR)
     queue = np.arange(len(terms.relevance)) if unbounded else np.argsort(-terms.relevance)
     first_batch = len(queue) if unbounded else terms.block_size
+    # A column that binning left with one state waits, or its zero would beat negative scores.
+    is_telling = terms.self_redundancy > 0
+    telling = queue[is_telling[queue]]
+    n_early = len(telling) + int((~is_telling[keep]).sum())
     picks, scores = np.empty(k, np.int64), np.empty(k)
     with track("Choosing columns", k) as advance:
         for step in range(k):
-            columns = keep[step : step + 1] if step < len(keep) else queue
+            open_to = telling if step < n_early else queue
+            columns = keep[step : step + 1] if step < len(keep) else open_to
             scores[step], pick = _best_of(columns, first_batch, candidates, terms, step)
             picks[step], candidates.n_terms[pick] = pick, criteria.CHOSEN
             if step + 1 < k:

@@ -18,6 +18,7 @@ from featsift.table.table import Table
 
 class _InformationSelector(Selector):
     _criteria: dict[str, int]
+    takes_partitions = True
 
     def __init__(
         self,
@@ -48,9 +49,11 @@ class _InformationSelector(Selector):
 
     def _terms(self, table: Table, k: int) -> Terms:
         criterion = self._criteria[self.criterion]
-        if criterion in (FCD, FCQ):
-            return CorrelatedTerms(table, bool(self.clip), k)
         rule = Rule.of(self.bins, table.n_rows, table.y.n_classes, bool(self.clip))
+        if table.is_partitioned:
+            return _partitioned_terms(table, rule, criterion)
+        if criterion in (FCD, FCQ):
+            return CorrelatedTerms(table, rule.clip, k)
         return CountedTerms(code_table(table, rule), *code_target(table.y, rule), criterion, k)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
@@ -65,6 +68,15 @@ class _InformationSelector(Selector):
 
     def _describe(self, path: Path, _terms: Terms) -> dict[str, Floats]:
         return {"criterion": path.criterion}
+
+
+def _partitioned_terms(table: Any, rule: Rule, criterion: int) -> Terms:
+    from featsift.methods.information.correlated_apart import PartitionedCorrelations
+    from featsift.methods.information.counted_apart import PartitionedCounts
+
+    if criterion in (FCD, FCQ):
+        return PartitionedCorrelations(table, rule.clip)
+    return PartitionedCounts(table, rule, criterion)
 
 
 class MRMR(_InformationSelector):

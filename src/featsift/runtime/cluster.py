@@ -1,0 +1,72 @@
+"""Start or join a Dask cluster. Dask is optional, so it is imported only here and when needed."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import joblib
+
+from featsift.runtime.threads import thread_count
+
+_LOOPBACK = "127.0.0.1"
+_SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 4, 20
+
+
+@contextmanager
+def connect(
+    address: str = "local", *, n_workers: int | None = None, memory_limit: int | str = "auto"
+) -> Iterator[Any]:
+    """Yield a Dask client. Inside the block, Dask tables, folds and grids use its cluster.
+
+    "local" starts `n_workers` processes (by default one per core) with `memory_limit` each, which
+    listen on loopback only. Anything else is a scheduler's address, such as "tcp://host:8786".
+    """
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise ValueError("A cluster needs Dask: pip install 'featsift[dask]'.") from None
+
+    with ExitStack() as stack:
+        if address == "local":
+            cluster = LocalCluster(
+                n_workers=n_workers or thread_count(),
+                threads_per_worker=1,
+                memory_limit=memory_limit,
+                host=_LOOPBACK,
+                # Without a dashboard there is still a health page, on a fixed port unless told.
+                scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+                dashboard_address=None,
+                silence_logs=logging.CRITICAL,  # A task's error reaches the caller anyway.
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster)))
+        else:
+            with _explained(
+                f"No Dask scheduler answers at {address!r}. Check the address (--dask)"
+            ):
+                client = stack.enter_context(Client(address, timeout=_SECONDS_TO_CONNECT))
+            with _explained(f"The scheduler at {address!r} has no workers. Start `dask worker`"):
+                client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+        with joblib.parallel_config(backend="dask"):
+            yield client
+
+
+def active_client() -> Any:
+    """The client of an enclosing `parallel_config(backend="dask")`. On a worker there is none."""
+    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    if client is None or "distributed" not in sys.modules:
+        return None
+    try:
+        sys.modules["distributed"].get_worker()
+    except ValueError:
+        return client
+    return None
+
+
+@contextmanager
+def _explained(message: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{message}, or use 'local'. ({error})") from error
