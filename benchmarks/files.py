@@ -17,14 +17,15 @@ from benchmarks.workloads import generate
 from featsift.files.options import FileOptions
 from featsift.files.read import read_dataset
 
-SHAPES = {"100 x 10000": (100, 10_000), "50000 x 20": (50_000, 20)}
-MIXED = "50000 x 20 mixed"
+NUMBERS = ("100 x 10000", "50000 x 20")
+MIXED = (*NUMBERS, "50000 x 20 mixed")
+SHEETS = ("20 x 10000", "10000 x 20 mixed")  # Writing larger workbooks would take minutes.
 
 
 def table(workload):
-    X, y = generate(*SHAPES[workload.removesuffix(" mixed")])
+    X, y = generate(*map(int, workload.split()[::2]))
     frame = pd.DataFrame(X.round(4)).add_prefix("c")
-    if workload == MIXED:
+    if workload.endswith("mixed"):
         for name in frame.columns[:8]:
             frame[name] = "level " + (3 * frame[name]).round().astype(int).astype(str)
         frame["c8"] = frame["c8"].where(frame["c8"] < 1)
@@ -90,7 +91,7 @@ JOBS = [
     Job(
         f"Read {suffix}",
         peer,
-        (*SHAPES, MIXED) if peer.startswith("pandas") else tuple(SHAPES),
+        SHEETS if suffix == "xlsx" else MIXED if peer == "pandas" else NUMBERS,
         partial(against_the_library, suffix),
     )
     for suffix, (peer, *_) in FORMATS.items()

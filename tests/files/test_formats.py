@@ -92,6 +92,12 @@ def test_a_turned_matrix_names_the_option(tmp_path):
     assert_array_equal(read_dataset(path, FileOptions(features_in_rows=True), None).X, X)
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_svmlight_columns_are_named_by_their_index(read, end):
+    frame = read(f"\ufeff1 1:0.5{end}-1 2:3{end}", "t.svm")
+    assert frame.to_dict("list") == {"x0": [0, 0], "x1": [0.5, 0], "x2": [0, 3], "y": [1, -1]}
+
+
 def test_pickles_are_never_loaded(tmp_path, read):
     np.savez(path := tmp_path / "t.npz", X=X.astype(object))
     with pytest.raises(ValueError, match="numbers or text"):

@@ -71,7 +71,7 @@ def find_separator(data: bytes, options: FileOptions) -> str:
     """The one that cuts rows evenly, into cells that are numbers or free of the others."""
     if declared := re.match(rb'"?sep=([\t;|,])', data):
         return declared[1].decode()
-    scores = {}
+    scores: dict[str, float] = {}
     for sep in _SEPARATORS + " ":
         if sep.encode() not in data[: 2**20] or (sep == " " and scores):
             continue

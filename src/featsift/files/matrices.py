@@ -14,7 +14,7 @@ from scipy import sparse
 from featsift.files.names import listing
 from featsift.files.options import option
 from featsift.files.request import Request
-from featsift.files.source import check_size, check_zip_size, parsing, read_bytes, suffix_of
+from featsift.files.source import check_size, check_zip_size, parsing, read_utf8, suffix_of
 
 _MATRIX_NAMES = ("x", "fea", "data", "features")
 _LABEL_NAMES = ("y", "gnd", "labels", "label", "target", "class")
@@ -38,7 +38,8 @@ def is_svmlight(path: Path) -> bool:
 
 def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, pd.Series | None]:
     """The matrix, with a row per sample, and the labels: the variable `target`, or else Y."""
-    variables = READERS.get(suffix_of(path), _read_svmlight)(path)
+    reader = READERS.get(suffix_of(path))
+    variables = reader(path) if reader else _read_svmlight(path, request.options.encoding)
     matrices = [
         name
         for name, value in variables.items()
@@ -135,10 +136,10 @@ def _read_npz(path: Path) -> dict[str, Any]:
             return {names.get(name, name): np.asarray(archive[name]) for name in archive}
 
 
-def _read_svmlight(path: Path) -> dict[str, Any]:
+def _read_svmlight(path: Path, encoding: str | None) -> dict[str, Any]:
     from sklearn.datasets import load_svmlight_file
 
-    data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    data = read_utf8(path, encoding)
     with parsing("an svmlight file"):
         # Guessing the first index would shift the columns of a file that happens to lack it.
         X, y = load_svmlight_file(io.BytesIO(data), zero_based=True)

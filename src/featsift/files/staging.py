@@ -102,7 +102,7 @@ def _switch(folder: Path, names: list[str]) -> None:
     for name in names:
         if (folder / name).exists():
             shutil.copy2(folder / name, draft / "old" / name)
-    for link, target in [*((name, _SWITCH / name) for name in names), (_SWITCH, "new")]:
+    for link, target in [*((Path(n), _SWITCH / n) for n in names), (_SWITCH, Path("new"))]:
         (draft / "link").symlink_to(target)
         (draft / "link").replace(folder / link)
 
