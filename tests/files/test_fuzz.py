@@ -21,6 +21,7 @@ KINDS = [
 ]
 GAPS = ["", " ", "NA", "-", "nan", "\xa0"]
 DAMAGE = [*',;\t|"\n\r \0\ufeff\x0c\u2028', '""', "\n\n", "sep=;\n"]
+DOUBTS = ["decimal", "duplicates", "ragged", "stray_words", "dates"]
 OPTIONS = {
     "sep": [",", ";", "tab", "space", "."],
     "decimal": [".", ","],
@@ -67,6 +68,8 @@ def test_any_text_gives_a_table_or_a_clear_error(save):
         rng = random.Random(seed)
         text = random_text(rng)
         chosen = {name: rng.choice(ways) for name, ways in OPTIONS.items() if rng.random() < 0.15}
+        if seed % 2:  # With the usual doubts settled, a file gets further into the reader.
+            chosen |= {name: rng.choice(OPTIONS[name]) for name in DOUBTS}
         if rng.random() < 0.1:
             chosen["samples"] = save(rng.choice([text, random_text(rng)]), "sheet.csv")
         try:
