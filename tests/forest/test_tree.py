@@ -10,7 +10,15 @@ from featsift.methods.forest.lanes import WIDTH
 from featsift.methods.forest.sorting import sorting_networks
 from featsift.methods.forest.state import GAP, SORTED_ROWS
 from featsift.table.convert import as_table
-from tests.forest.twin import best_split, engine_tree, impurity, plain_leaves, predict, visit
+from tests.forest.twin import (
+    best_split,
+    engine_tree,
+    impurity,
+    leaves,
+    plain_leaves,
+    predict,
+    visit,
+)
 
 
 def mixed_table(seed, n_rows, n_classes, *, n_numbers=3, gaps=0.0, text=False, n_values=12):
@@ -78,8 +86,7 @@ def test_leaves_keep_their_least_size(n_classes):
 def test_a_tree_without_ties_equals_the_twin(seed):
     tree = engine_tree(*mixed_table(seed, 40, 0, gaps=0.1, text=True, n_values=1000), seed=seed)
     rows = np.flatnonzero(tree.weights)
-    leaves = {tuple(found) for _, found, right in visit(tree, tree.codes, rows) if right is None}
-    assert leaves == plain_leaves(tree.X, tree.is_text, tree.outputs, tree.weights, rows)
+    assert leaves(tree) == plain_leaves(tree.X, tree.is_text, tree.outputs, tree.weights, rows)
 
 
 @pytest.mark.parametrize("n_rows", [30, 600])
@@ -107,11 +114,16 @@ def test_a_threshold_lies_midway_and_new_gaps_go_with_the_most_rows():
         assert predict(tree, np.array([[GAP]]))[0, 1] == 1
 
 
-@pytest.mark.parametrize(("n_classes", "least_leaf"), [(0, 1), (2, 1), (3, 6)])
-def test_out_of_bag_votes_and_permutations_match_plain_ones(n_classes, least_leaf):
+@pytest.mark.parametrize(
+    ("n_classes", "least_leaf", "balanced"),
+    [(0, 20, True), (2, 20, True), (3, 120, True), (2, 20, False)],
+)
+def test_out_of_bag_votes_and_permutations_match_plain_ones(n_classes, least_leaf, balanced):
     X, y, task = mixed_table(4, 6000, n_classes, gaps=0.1, text=True)
     y = np.where(np.arange(6000) % 3, 0, y) if n_classes else y  # Unequal classes.
-    tree = engine_tree(X, y, task, least_leaf=least_leaf * 20, max_features=2, permutes=True)
+    tree = engine_tree(
+        X, y, task, least_leaf=least_leaf, max_features=2, permutes=True, balanced=balanced
+    )
     out = tree.weights == 0
     codes, outputs = tree.codes[out], tree.outputs[out]
     assert_array_equal(tree.totals.n_votes, out)
@@ -121,6 +133,8 @@ def test_out_of_bag_votes_and_permutations_match_plain_ones(n_classes, least_lea
         answers = predict(tree, codes)
         if not n_classes:
             return np.mean((answers - outputs) ** 2)
+        if not balanced:
+            return 1 - (answers * outputs).sum(axis=1).mean()
         return 1 - np.mean((answers * outputs).sum(axis=0) / outputs.sum(axis=0))
 
     rng = np.random.default_rng(0)

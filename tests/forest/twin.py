@@ -54,12 +54,14 @@ def plain_leaves(X, is_text, outputs, weights, rows):
     )
 
 
-def engine_tree(X, y, task, *, seed=0, least_leaf=1, max_features=1.0, permutes=False):
+def engine_tree(
+    X, y, task, *, seed=0, least_leaf=1, max_features=1.0, permutes=False, balanced=True
+):
     """Grow one tree. Everything that comes back has its rows in the engine's order."""
     table = as_table(X, y, task)
     coded = code_table(table)
     n_rows, n_columns, n_classes = coded.n_rows, coded.n_columns, coded.n_classes
-    settings = Settings("gini", 1, max_features, least_leaf, None)
+    settings = Settings("gini", 1, max_features, least_leaf, None, balanced)
     problem = as_problem(coded, settings.n_candidates(coded), settings)
     bag, tree = state.new_bag(n_rows, n_columns), state.new_tree(n_rows)
     walks = state.new_walks(n_rows, n_columns, n_classes)
@@ -93,6 +95,12 @@ def visit(tree, codes, rows, node=0):
     if left:
         yield from visit(tree, codes, rows[~right], left)
         yield from visit(tree, codes, rows[right], left + 1)
+
+
+def leaves(tree):
+    """The rows that were grown into each leaf."""
+    nodes = visit(tree, tree.codes, np.flatnonzero(tree.weights))
+    return {tuple(rows) for _, rows, right in nodes if right is None}
 
 
 def predict(tree, codes):

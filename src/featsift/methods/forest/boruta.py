@@ -1,5 +1,6 @@
 """Boruta: keep the columns that beat the best shuffled column more often than a coin would."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,7 +63,9 @@ def _race_shadows(
 ) -> tuple[Floats, float]:
     """The Z scores of `columns`, and the best among their shadows."""
     n_real = len(columns)
-    doubled = table.take(np.append(columns, np.resize(columns, max(n_real, _LEAST_SHADOWS))))
+    # The last columns of a wide table are its luckiest, and a handful of shadows is too easy a bar.
+    n_shadows = max(n_real, _LEAST_SHADOWS, math.isqrt(table.n_columns))
+    doubled = table.take(np.append(columns, np.resize(columns, n_shadows)))
     shuffle_each(int(rng.integers(2**62)), doubled.codes[n_real:])
     forest = grow_forest(doubled, settings, rng)
     # A column with the same importance in every tree has no spread to divide by.

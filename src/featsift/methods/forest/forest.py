@@ -30,6 +30,7 @@ class Settings:
     max_features: str | float
     least_leaf: int
     max_samples: float | None
+    balanced: bool
 
     def n_candidates(self, table: CodedTable) -> int:
         n_columns, rule = table.n_columns, self.max_features
@@ -61,6 +62,7 @@ def grow_forest(
         "Use fewer rows or classes, or mrmr, jmi or info-gain.",
     )
     if settings.importance == CORRECTED_GINI:
+        n_candidates *= 2  # So a real column is tried as often as it is without shadows.
         table = table.take(np.tile(np.arange(n_scored), 2))
         table.codes[n_scored:] = table.codes[:n_scored].take(rng.permutation(n_rows), axis=1)
     problem = as_problem(table, n_candidates, settings)
@@ -105,6 +107,7 @@ def as_problem(table: CodedTable, n_candidates: int, settings: Settings) -> Prob
         n_candidates,
         settings.least_leaf,
         n_rows if settings.max_samples is None else _count_of(settings.max_samples, n_rows),
+        settings.balanced,
         sorting_networks(),
     )
 

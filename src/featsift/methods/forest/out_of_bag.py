@@ -1,7 +1,6 @@
 """Test a tree on the rows that it has not seen, as they are and with each column permuted.
 
-The error is the squared error, or the share of the leaf that belongs to another class, with the
-classes weighed equally.
+The error is the squared error, or the share of the leaf that belongs to another class.
 """
 
 import numpy as np
@@ -81,15 +80,16 @@ def permute_columns(
 @inner
 @kernel(borrow=True, inline=True)
 def _weigh_classes(problem: Problem, n_in: int, bag: Bag, weights: Floats) -> None:
+    n_rows = len(problem.target)
     for k in range(len(weights)):
         weights[k] = 0
-    for i in range(n_in, len(problem.target)):
+    for i in range(n_in, n_rows):
         weights[np.int64(problem.target[bag.rows[i]]) if problem.n_classes else 0] += 1
     n_present = 0
     for k in range(len(weights)):
         n_present += weights[k] > 0
     for k in range(len(weights)):
-        weights[k] = 1 / (n_present * weights[k])
+        weights[k] = 1 / (n_present * weights[k] if problem.balanced else n_rows - n_in)
 
 
 @inner

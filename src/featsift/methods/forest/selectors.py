@@ -13,7 +13,7 @@ from featsift.methods.forest.elimination import eliminate, error_curve, smallest
 from featsift.methods.forest.forest import IMPORTANCES, PERMUTATION, Settings, grow_forest
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Ints
-from featsift.runtime.options import check_choice, check_count, check_positive
+from featsift.runtime.options import check_choice, check_count, check_flag, check_positive
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
@@ -25,6 +25,7 @@ class _ForestSelector(Selector):
     max_features: str | float
     min_samples_leaf: int
     max_samples: float | None
+    balanced: bool
     random_state: Seed
 
     _sees_missing = True
@@ -34,12 +35,20 @@ class _ForestSelector(Selector):
         check_count("min_samples_leaf", self.min_samples_leaf, most=2**31)
         _check_amount("max_features", self.max_features, also=["auto", "sqrt", "log2"])
         _check_amount("max_samples", self.max_samples, also=[None])
+        check_flag("balanced", self.balanced)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             as_seed(self.random_state)
 
     def _settings(self, importance: str) -> Settings:
         n_trees, least_leaf = int(self.n_estimators), int(self.min_samples_leaf)
-        return Settings(importance, n_trees, self.max_features, least_leaf, self.max_samples)
+        return Settings(
+            importance,
+            n_trees,
+            self.max_features,
+            least_leaf,
+            self.max_samples,
+            bool(self.balanced),
+        )
 
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(as_seed(self.random_state))
@@ -58,13 +67,14 @@ class ForestImportance(_ForestSelector):
     Parameters
     ----------
     importance : "oob_permutation", the rise in a tree's out-of-bag error when the column is
-        permuted, with classes weighed equally; "gini", the column's share of the fall in impurity,
-        which favours columns with many values; or "corrected_gini", that less a shuffled copy's.
+        permuted; "gini", the column's share of the fall in impurity, which favours columns with
+        many values; or "corrected_gini", that less a shuffled copy's.
     n_estimators : the number of trees.
     max_features : the columns tried at each node: a count, a share, "sqrt", "log2", or "auto" for
         the square root with classes and a third in regression.
     min_samples_leaf : the fewest bootstrap draws in a leaf.
     max_samples : the bootstrap draws per tree: a count, a share, or None for one per row.
+    balanced : whether permutation importance weighs the classes equally, rather than the rows.
     random_state : the seed.
 
     See `Selector` for `k`, `keep`, `task` and `n_jobs`.
@@ -83,6 +93,7 @@ class ForestImportance(_ForestSelector):
         max_features: str | float = "auto",
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
+        balanced: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -94,6 +105,7 @@ class ForestImportance(_ForestSelector):
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
+        self.balanced = balanced
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs
@@ -142,6 +154,7 @@ class ForestElimination(_ForestSelector):
         max_features: str | float = "auto",
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
+        balanced: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -154,6 +167,7 @@ class ForestElimination(_ForestSelector):
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
+        self.balanced = balanced
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs
@@ -220,6 +234,7 @@ class Boruta(_ForestSelector):
         max_features: str | float = "auto",
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
+        balanced: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -232,6 +247,7 @@ class Boruta(_ForestSelector):
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
+        self.balanced = balanced
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs

@@ -45,6 +45,7 @@ class Problem(NamedTuple):
     n_candidates: int
     least_leaf: int
     n_draws: int
+    balanced: bool  # Whether each class has an equal part in the out-of-bag error.
     network: Array  # The comparators that sort m rows are from `network[m]` to `network[m + 1]`.
 
 
