@@ -1,8 +1,10 @@
 """Start or join a Dask cluster. Dask is optional, so it is imported only here and when needed."""
 
+import asyncio
 import logging
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -45,7 +47,9 @@ def connect(
             with _explained(
                 f"No Dask scheduler answers at {address!r}. Check the address (--dask)"
             ):
-                client = stack.enter_context(Client(address, timeout=_SECONDS_TO_CONNECT))
+                with ThreadPoolExecutor(1) as thread:  # A notebook's thread has a loop already.
+                    thread.submit(asyncio.run, _greet(address)).result()
+                client = stack.enter_context(Client(address))
             with _explained(f"The scheduler at {address!r} has no workers. Start `dask worker`"):
                 client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         with joblib.parallel_config(backend="dask"):
@@ -64,9 +68,18 @@ def active_client() -> Any:
     return None
 
 
+async def _greet(address: str) -> None:
+    """A Client would wait for ever on a port that is open but silent."""
+    from distributed import Security, comm
+
+    arguments = Security().get_connection_args("client")
+    async with asyncio.timeout(_SECONDS_TO_CONNECT):
+        await (await comm.connect(address, **arguments)).close()
+
+
 @contextmanager
 def _explained(message: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        raise ValueError(f"{message}, or use 'local'. ({error})") from error
+        raise ValueError(f"{message}, or use 'local'.") from error

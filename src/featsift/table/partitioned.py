@@ -59,7 +59,7 @@ class Partitions:
 
     @cached_property
     def survey(self) -> tuple[Extent, Any]:
-        """From one pass: the extent, and the `sample_rows` as a lazy array with a row per column."""
+        """From one pass: the extent, and the `sample_rows` as a lazy array, a row per column."""
         rows = self.local(_positions(self.shape[0]))
         found = self.map(_survey, rows)
         both = kept([*(pair[0] for pair in found), *(pair[1] for pair in found)])
