@@ -14,10 +14,21 @@ from featsift.methods.robust.reweighting import Outcome, PlainRule, Settings, re
 from featsift.methods.robust.steps import ExactStep
 from featsift.runtime.arrays import Floats
 
+_MOST_CONTENDERS, _MOST_SHARE = 5_000, 0.6
+
 
 def auto_gamma(problem: Problem, p: float) -> float:
-    """The best share of the largest gamma was measured as 0.4 at p = 1, and 0.25 below it."""
-    return (0.4 if p == 1 else 0.25) * problem.largest_gamma or 1.0
+    """The best share of the largest gamma was measured as 0.4 at p = 1, and 0.25 below it.
+
+    On a very wide table with little signal, that share lets in about as many noise columns as
+    there are rows, which is slow and of no use to a ranking. There the share is raised.
+    """
+    largest, pulls = problem.largest_gamma, problem.first_pulls
+    gamma = (0.4 if p == 1 else 0.25) * largest
+    if len(pulls) > _MOST_CONTENDERS:
+        crowded = np.partition(pulls, -_MOST_CONTENDERS)[-_MOST_CONTENDERS]
+        gamma = float(np.clip(crowded, gamma, _MOST_SHARE * largest))
+    return gamma or 1.0
 
 
 @dataclass(frozen=True)

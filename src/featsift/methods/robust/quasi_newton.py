@@ -64,7 +64,10 @@ class QuasiNewtonRule:
         growth = np.concatenate([norms(solution.dual), solution.sizes / self.weights.q])
         bound = np.vdot(solution.dual, self.problem.targets) / max(1.0, growth.max())
         own_gap = 1 - bound / value
-        if self.review_is_due or own_gap < max(_NARROWING * self.gap, 0.9 * self.settings.tol):
+        # The barrier holds a gap of its own open, so waiting for less could take for ever.
+        held_open = 2 * self.barrier * len(roots) / value
+        sought = max(_NARROWING * self.gap, 0.9 * self.settings.tol, held_open)
+        if self.review_is_due or own_gap < sought:
             return self._review(solution, growth[self.n_rows :], own_gap, least)
 
         merit = (solution.value + roots @ roots) / 2 - self.barrier * np.log(roots).sum()

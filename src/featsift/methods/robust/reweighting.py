@@ -88,6 +88,7 @@ class PlainRule:
         # The last size gives the fraction of a round that orders columns that vanish together.
         share = sizes / max(_VANISHED * sizes.max(initial=0), _ALL_VANISHED)
         alive = np.flatnonzero((share >= 1) | ((q > self.weights.q) & (sizes > _ALL_VANISHED)))
+        share = 1 / (1 - np.log(np.clip(share, 1e-300, 1)))
         share[alive] = 1
         lifetimes = self.lifetimes[design.columns]
         self.lifetimes[design.columns] = np.where(

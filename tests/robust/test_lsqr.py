@@ -1,0 +1,61 @@
+"""The two solvers against SciPy's LSQR, and the implicit centring against a dense table."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.sparse.linalg import lsqr as scipy_lsqr
+
+from featsift.methods.robust.cholesky import cholesky
+from featsift.methods.robust.lsqr import lsqr
+from featsift.methods.robust.problem import Design
+from featsift.methods.robust.products import System
+
+
+def design_of(source, offsets):
+    return Design(source, offsets, np.arange(len(offsets)), np.ones(len(offsets), np.int64))
+
+
+def weighted_system(rng, wide, stored):
+    """A system, and the matrix N of its equations N x = b."""
+    values = rng.normal(size=(40, 17) if wide else (17, 40)) * (rng.random((1, 1)) + 1)
+    values[abs(values) < 1] = 0
+    offsets = values.mean(axis=1)
+    centred = values - offsets[:, None]
+    design = design_of(sparse.csr_array(values) if stored == "sparse" else centred, offsets)
+    outer, inner, diagonal = (10 ** rng.uniform(-1, 1, size) for size in (17, 40, 17))
+    F = centred.T if wide else centred
+    T = outer[:, None] * np.hstack([F * inner, np.diag(diagonal)])
+    return System(design.matrix, wide, outer, inner, diagonal), T if wide else T.T
+
+
+def by_scipy(N, sides):
+    return [scipy_lsqr(N, side, atol=1e-14, btol=1e-14, iter_lim=10_000)[0] for side in sides]
+
+
+@pytest.mark.parametrize("n_sides", [1, 3, 20])
+@pytest.mark.parametrize("wide", [True, False])
+@pytest.mark.parametrize(
+    ("solve", "stored"), [(lsqr, "dense"), (lsqr, "sparse"), (cholesky, "dense")]
+)
+def test_solvers_match_scipy(solve, stored, wide, n_sides):
+    rng = np.random.default_rng(n_sides)
+    system, N = weighted_system(rng, wide, stored)
+    sides = rng.normal(size=(n_sides, len(N)))
+    assert_allclose(solve(system, sides, 1e-12), by_scipy(N, sides), atol=1e-8)
+
+
+@pytest.mark.parametrize("wide", [True, False])
+def test_dependent_and_zero_sides_do_not_break_the_block(wide):
+    rng = np.random.default_rng(0)
+    system, N = weighted_system(rng, wide, "dense")
+    first, second = rng.normal(size=(2, len(N)))
+    sides = np.array([first, 0 * first, second, first - 2 * second, first])
+    assert_allclose(lsqr(system, sides, 1e-12), by_scipy(N, sides), atol=1e-8)
+
+
+def test_a_loose_tolerance_is_met_without_solving_exactly():
+    rng = np.random.default_rng(0)
+    system, N = weighted_system(rng, True, "dense")
+    sides = rng.normal(size=(1, len(N)))
+    assert 1e-6 < np.linalg.norm(lsqr(system, sides, 1.0) @ N.T - sides) <= 1.0
