@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from featsift.runtime.arrays import Floats, Ints
-from featsift.table.standardized import standardize
+from featsift.table.standardized import Standardized, standardize
 from featsift.table.table import Table
 
 NEAR_COPY = 0.95
@@ -27,13 +27,15 @@ def association(table: Table, columns: Ints) -> Floats:
     squares = own.per_column(whole.per_column(squares).T)
     found = np.sqrt(squares / np.minimum.outer(own.dimensions, whole.dimensions))
     if table.has_missing and not sparse.issparse(whole.matrix):
-        found *= _gap_correction(table, columns)
+        found *= _gap_correction(table, whole, columns)
     return np.asarray(np.minimum(found, 1.0))
 
 
-def _gap_correction(table: Table, columns: Ints) -> Floats:
-    """Filling gaps shrinks a correlation by the share of rows that only one column has."""
+def _gap_correction(table: Table, whole: Standardized, columns: Ints) -> Floats:
+    """Filling gaps shrinks a correlation by the variance in rows that only one column has."""
     present = np.concatenate(table.map_columns(lambda _a, _b, block: block == block), dtype="f4")
-    counts, shared = present.sum(axis=1), present[columns] @ present.T
-    factors = np.sqrt(np.outer(counts[columns], counts)) / np.maximum(shared, 1)
-    return np.where(shared >= _LEAST_SHARED_ROWS, factors, 1.0)
+    shares = whole.per_column(np.square(whole.matrix)).astype(np.float32)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+    shared = (shares[columns] @ present.T) * (present[columns] @ shares.T)
+    has_enough = (present[columns] @ present.T >= _LEAST_SHARED_ROWS) & (shared > 0)
+    return np.asarray(np.where(has_enough, shared, 1.0) ** -0.5)

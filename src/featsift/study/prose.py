@@ -33,8 +33,8 @@ def describe_methods(problem: Problem, procedure: Procedure, n_folds: int, n_res
         "standard error of the best, over folds that were each ranked anew. "
     )
     return (
-        f"{problem.describe()} Columns were ranked by {method_title(procedure.selector)} in featsift "
-        f"{featsift.__version__} (seed {procedure.seed}). {choice * procedure.tunes_k}"
+        f"{problem.describe()} Columns were ranked by {method_title(procedure.selector)} in "
+        f"featsift {featsift.__version__} (seed {procedure.seed}). {choice * procedure.tunes_k}"
         f"The score is the mean {metric_title(judge.metric.name)} of {judge.model.description} "
         f"over {n_folds} outer {folds}. Ranking, {'choosing k, ' * procedure.tunes_k}filling and "
         "scaling were redone on each fold's training rows, so the score describes the procedure, "

@@ -1,0 +1,1 @@
+"""The default method: a screen, then a greedy search that helps the rows still confused."""

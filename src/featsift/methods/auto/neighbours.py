@@ -1,0 +1,75 @@
+"""How much each variable would help soft nearest neighbours to predict the target.
+
+Row i takes row j as its neighbour with probability p_ij, which falls as exp(-distance / T). Its
+chance of being right is P_i = sum_j p_ij s_ij, where s_ij says how far their targets agree. A
+variable's gain is the slope of sum_i log(P_i + floor) as it enters the squared distance, which is
+sum_ij G_ij (x_i - x_j)^2 with G_ij = p_ij (P_i - s_ij) / (P_i + floor): one matrix product for all.
+"""
+
+import numpy as np
+
+from featsift.methods.auto.variables import standard_ranks
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.table.target import Target
+
+MOST_ROWS = 6_000
+_BATCH_ROWS, _RUN = 300, 8
+_FLOOR = np.float32(0.05)  # Keeps a mislabelled row from steering the search.
+
+
+def draw_rows(target: Target, rng: np.random.Generator) -> Ints:
+    """At most about `MOST_ROWS` rows. Only the common classes are thinned."""
+    n_rows = len(target.values)
+    if n_rows <= MOST_ROWS:
+        return np.arange(n_rows)
+    if target.classes is None:
+        return np.sort(rng.choice(n_rows, MOST_ROWS, replace=False))
+    sizes = np.bincount(target.values)
+    ascending = np.sort(sizes)
+    room = MOST_ROWS - np.cumsum(ascending) + ascending
+    most = max(2, (room / np.arange(len(sizes), 0, -1)).max())
+    return np.flatnonzero(rng.random(n_rows) < (most / sizes)[target.values])
+
+
+def deal_batches(target: Target, rng: np.random.Generator) -> list[Ints]:
+    """Neighbours are sought within batches, so that time grows only linearly with the rows.
+
+    Rows are dealt in short runs of one class, so that even a small class has company.
+    """
+    n_rows = len(target.values)
+    n_batches = -(-n_rows // _BATCH_ROWS)
+    order = np.lexsort((rng.random(n_rows), target.values))
+    batch_of = np.arange(n_rows) // _RUN % n_batches
+    return [np.sort(order[batch_of == batch]) for batch in range(n_batches)]
+
+
+def agreements(target: Target, batches: list[Ints]) -> list[Array]:
+    """s_ij for each batch: the same class or not, or the nearness of two ranks."""
+    if target.classes is not None:
+        return [np.equal.outer(*[target.values[rows]] * 2).astype(np.float32) for rows in batches]
+    ranks = standard_ranks(target).astype(np.float32)
+    return [np.exp(-2 * np.square(ranks[rows, None] - ranks[rows])) for rows in batches]
+
+
+def squared_distances(values: Array) -> Array:
+    """Between rows i and j, less a term in i alone, on which no probability depends."""
+    distances = values.T @ values
+    distances *= -2
+    distances += np.einsum("vi,vi->i", values, values)
+    return np.asarray(distances)
+
+
+def gains(values: Array, distances: Array, agreement: Array, n_columns: int) -> Floats:
+    """Each variable's gain in one batch, where `distances` come from `n_columns` columns."""
+    # Distances spread as the root of the number of columns, so this keeps neighbours as soft.
+    weights = distances * np.float32(-1 / (1.5 * np.sqrt(n_columns + 1)))
+    np.fill_diagonal(weights, -np.inf)
+    weights -= weights.max(axis=1, keepdims=True)
+    np.exp(np.maximum(weights, -30, out=weights), out=weights)  # Denormal numbers are slow.
+    totals = weights.sum(axis=1)
+    right = np.einsum("ij,ij->i", weights, agreement) / totals
+    weights *= right[:, None] - agreement
+    weights /= (totals * (right + _FLOOR))[:, None]
+    # Rows of G sum to zero, so of the squares only the column sums are left.
+    weights[np.diag_indices(len(weights))] -= weights.sum(axis=0) / 2
+    return -2 * np.einsum("vi,vi->v", values @ weights, values).astype(np.float64)

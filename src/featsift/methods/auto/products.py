@@ -1,0 +1,36 @@
+"""Pairs of variables that predict together, and single ones whose spread does."""
+
+import numpy as np
+from scipy import special
+
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blocks import run_blocks
+
+_MOST_PAIRS = 60
+_FALSE_PAIRS = 0.1  # Expected in a table of noise.
+_LEAST_VARIANCE = 0.05
+_BLOCK = 128
+
+
+def telling_products(values: Array, directions: Floats) -> Ints:
+    """Two columns: variables, each with its best partner or itself, whose product predicts.
+
+    Each variable brings one pair at most, so that a few strong ones cannot crowd out the rest.
+    """
+    n_variables, n_rows = values.shape
+    values = values / np.sqrt(np.square(values).mean(axis=1, keepdims=True) + 1e-6)
+    squares, contrasts = np.square(values), directions.T.astype(np.float32)
+
+    def best_partners(start: int, stop: int) -> tuple[Ints, Floats]:
+        own = values[start:stop]
+        variances = squares[start:stop] @ squares.T / n_rows - np.square(own @ values.T / n_rows)
+        evidence = sum(np.square((own * contrast) @ values.T) for contrast in contrasts)
+        evidence /= variances + _LEAST_VARIANCE
+        return evidence.argmax(axis=1), evidence.max(axis=1)
+
+    blocks = run_blocks(best_partners, n_variables, _BLOCK)
+    partners, evidence = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    least = special.chdtri(len(contrasts), _FALSE_PAIRS / (n_variables * (n_variables + 1) / 2))
+    best = np.argsort(-evidence, kind="stable")[:_MOST_PAIRS]
+    best = best[evidence[best] > least]
+    return np.unique(np.sort(np.column_stack([best, partners[best]])), axis=0)

@@ -1,0 +1,84 @@
+"""Narrow the columns by halves, then add them one at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from featsift.methods.auto.neighbours import gains, squared_distances
+from featsift.methods.auto.variables import Variables, tame
+from featsift.methods.ranking import best_first
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blocks import run_blocks
+
+_FEWEST_HALVED = 20
+_SAME = 0.995  # An association at which two columns are one measurement.
+_REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chosen one entirely.
+
+
+@dataclass(frozen=True)
+class Search:
+    variables: Variables
+    batches: list[Ints]
+    agreements: list[Array]
+
+    def halve(self) -> Ints:
+        """All columns, best first: judge them together, drop the weaker half, and repeat."""
+        order = np.arange(len(self.variables.dimensions))
+        count = len(order)
+        while count > _FEWEST_HALVED:
+            order[:count] = order[best_first(self._gains_together(order[:count]))]
+            count //= 2
+        return order
+
+    def _gains_together(self, columns: Ints) -> Floats:
+        live = self.variables.of_columns(columns)
+        values = self.variables.values[live]
+
+        def in_batch(batch: int, _stop: int) -> Floats:
+            own = values.take(self.batches[batch], axis=1)
+            return gains(own, squared_distances(own), self.agreements[batch], 2 * len(columns))
+
+        total = np.sum(run_blocks(in_batch, len(self.batches), 1), axis=0)
+        return self.variables.per_column(live, total)[columns]
+
+    def grow(self, pool: Ints, pairs: Ints, alike: Floats, keep: Ints, n_steps: int) -> Ints:
+        """The pool in order: `keep`, the picks of `n_steps`, then the rest by their last gains.
+
+        A product of the variables in `pairs` competes for its columns, at its gain per new column.
+        `alike` holds the associations within the pool.
+        """
+        variables, live = self.variables, self.variables.of_columns(pool)
+        place_of = np.zeros(len(variables.dimensions), np.int64)
+        place_of[pool] = np.arange(len(pool))
+        places, pair_places = place_of[variables.owners[live]], place_of[variables.owners[pairs]]
+        products = tame(variables.values[pairs[:, 0]] * variables.values[pairs[:, 1]])
+        stacked = np.vstack([variables.values[live], products])
+        values = [stacked.take(rows, axis=1) for rows in self.batches]
+        distances = [np.zeros((len(rows), len(rows)), np.float32) for rows in self.batches]
+        picks, latest = place_of[keep].tolist(), place_of[keep].tolist()
+
+        def in_batch(batch: int, _stop: int) -> Floats:
+            distances[batch] += squared_distances(values[batch][entering])
+            return gains(values[batch], distances[batch], self.agreements[batch], len(picks))
+
+        while True:
+            entering = np.flatnonzero(np.isin(places, latest))
+            total = np.sum(run_blocks(in_batch, len(self.batches), 1), axis=0)
+            single = variables.per_column(live, total[: len(live)])[pool]
+            nearest = alike[picks].max(axis=0, initial=0)
+            spread = single.std() or 1.0
+            costs = _REDUNDANCY_COST * nearest**2 + 1e6 * (nearest >= _SAME)
+            merits = single / spread - costs
+            merits[picks] = -1e9
+            if len(picks) >= min(n_steps, len(pool)):
+                return pool[picks + best_first(merits)[: len(pool) - len(picks)].tolist()]
+
+            latest = best_first(merits, 1).tolist()
+            best = merits[latest[0]]
+            for pair, gain in zip(pair_places.tolist(), total[len(live) :], strict=True):
+                new = [place for place in dict.fromkeys(pair) if place not in picks]
+                if len(new) == 2 and alike[new[0], new[1]] >= _SAME:
+                    new = new[:1]
+                if new and (merit := (gain / spread - costs[new].max()) / len(new)) > best:
+                    latest, best = new, merit
+            picks += latest

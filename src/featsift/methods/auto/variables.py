@@ -1,0 +1,76 @@
+"""Columns of any kind as tame, standardised variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special, stats
+
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.table.standardized import standardize
+from featsift.table.table import Table
+from featsift.table.target import Target
+
+_CLIPPED_SDS, _LARGEST = 3, 6
+_GAP_P_VALUE = 1e-3
+_TARGET_DIRECTIONS = 4
+
+
+@dataclass(frozen=True)
+class Variables:
+    """A float32 variable per ROW of `values`. Variable v comes from the column `owners[v]`.
+
+    A column's variables have a variance of about 1 together. A text column spreads that over
+    `dimensions` of them.
+    """
+
+    values: Array
+    owners: Ints
+    dimensions: Ints
+
+    @classmethod
+    def of(cls, table: Table, directions: Floats) -> "Variables":
+        """A column whose gaps go with the target gets one more variable, which marks them."""
+        table = table.compact(dense=True) if table.is_sparse else table
+        columns = standardize(table, clip=True)
+        owners = np.repeat(np.arange(table.n_columns), np.diff(columns.starts))
+        values = tame(columns.matrix.astype(np.float32))
+        if len(values) > table.n_columns:
+            values /= np.sqrt(np.diff(columns.starts), dtype=np.float32)[owners, None]
+        if table.has_missing:
+            gaps = tame(np.concatenate(table.map_columns(lambda _a, _b, b: b != b), dtype="f4"))
+            evidence = np.square(gaps @ directions).sum(axis=1)
+            telling = np.flatnonzero(evidence > special.chdtri(directions.shape[1], _GAP_P_VALUE))
+            values, owners = np.vstack([values, gaps[telling]]), np.append(owners, telling)
+        return cls(values, owners, columns.dimensions)
+
+    def of_columns(self, columns: Ints) -> Ints:
+        return np.flatnonzero(np.isin(self.owners, columns))
+
+    def per_column(self, variables: Ints, gains: Floats) -> Floats:
+        """Add up the variables' gains, so that noise scatters alike in columns of any kind."""
+        totals = np.bincount(self.owners[variables], gains, len(self.dimensions))
+        return np.asarray(totals * np.sqrt(self.dimensions))
+
+
+def tame(values: Array) -> Array:
+    """Cut each row's tails and standardise it, in place."""
+    for limit in (_CLIPPED_SDS, _LARGEST):
+        values -= values.mean(axis=1, keepdims=True)
+        sds = np.sqrt(np.einsum("vi,vi->v", values, values) / values.shape[1])[:, None]
+        values /= np.where(sds > 1e-6, sds, np.inf)
+        values.clip(-limit, limit, out=values)
+    return values
+
+
+def standard_ranks(target: Target) -> Floats:
+    ranks = stats.rankdata(target.values)
+    return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1))
+
+
+def target_directions(target: Target) -> Floats:
+    """A few centred, orthonormal columns: the ranks, or contrasts of the commonest classes."""
+    if target.classes is None:
+        return standard_ranks(target)[:, None] / np.sqrt(len(target.values))
+    commonest = np.argsort(-np.bincount(target.values), kind="stable")[:-1][:_TARGET_DIRECTIONS]
+    indicators = (target.values[:, None] == commonest) * 1.0
+    return np.asarray(np.linalg.qr(indicators - indicators.mean(axis=0))[0])
