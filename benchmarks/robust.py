@@ -75,7 +75,7 @@ def to_the_optimum(selector, peer=None):
 
 
 def large_sparse(_workload):
-    """0.1% of the cells are filled, and 20 columns set the class."""
+    """0.1% of the cells are filled, and 20 fuller columns set the class."""
     rng = np.random.default_rng(0)
     noise = sparse.random_array((20_000, 199_980), density=1e-3, format="csc", rng=rng)
     planted = sparse.random_array((20_000, 20), density=0.05, format="csc", rng=rng)

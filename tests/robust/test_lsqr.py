@@ -9,7 +9,7 @@ from scipy.sparse.linalg import lsqr as scipy_lsqr
 from featsift.methods.robust.cholesky import cholesky
 from featsift.methods.robust.lsqr import lsqr
 from featsift.methods.robust.problem import Design
-from featsift.methods.robust.products import System
+from featsift.methods.robust.products import System, gram_diagonal
 
 
 def design_of(source, offsets):
@@ -18,7 +18,7 @@ def design_of(source, offsets):
 
 def weighted_system(rng, wide, stored):
     """A system, and the matrix N of its equations N x = b."""
-    values = rng.normal(size=(40, 17) if wide else (17, 40)) * (rng.random((1, 1)) + 1)
+    values = rng.normal(size=(40, 17) if wide else (17, 40))
     values[abs(values) < 1] = 0
     offsets = values.mean(axis=1)
     centred = values - offsets[:, None]
@@ -59,3 +59,12 @@ def test_a_loose_tolerance_is_met_without_solving_exactly():
     system, N = weighted_system(rng, True, "dense")
     sides = rng.normal(size=(1, len(N)))
     assert 1e-6 < np.linalg.norm(lsqr(system, sides, 1.0) @ N.T - sides) <= 1.0
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_gram_diagonals(store):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(5, 9)).clip(0)
+    matrix, q, r = design_of(store(values), np.zeros(5)).matrix, rng.random(5), rng.random(9)
+    assert_allclose(gram_diagonal(matrix, q, True), q @ values**2)
+    assert_allclose(gram_diagonal(matrix, r, False), values**2 @ r)

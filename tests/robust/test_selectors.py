@@ -32,6 +32,16 @@ def test_auto_gamma_ignores_size_and_units(n_classes):
     assert_allclose(large.coef_, small.coef_, atol=5e-3)
 
 
+def test_auto_gamma_rises_when_thousands_of_noise_columns_could_enter():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 100_000)), np.arange(60) % 2
+    A, B = twin.matrices(X, y)
+    pulls = twin.lengths(A.T @ (B / twin.lengths(B)[:, None]))
+    gamma = fs.RFS().fit(X, y).gamma_
+    assert gamma > 0.4 * pulls.max()
+    assert abs((pulls > gamma).sum() - 5_000) <= 1
+
+
 @pytest.mark.parametrize("name", ["lung_small", "lymphoma", "Yale", "madelon", "BASEHOCK"])
 def test_defaults_converge(public_data, name):
     direct, by_lsqr = (selector().fit(*public_data(name)) for selector in (fs.RFS, fs.NRFS))
@@ -116,14 +126,14 @@ def test_sparse_input_gives_the_dense_answer(p):
 
 def test_nrfs_never_makes_a_sparse_table_dense():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((2_000, 20_000), density=2e-3, format="csc", rng=rng)
-    y = X[:, :200].sum(axis=1) > 0
+    X = sparse.random_array((4_000, 10_000), density=2e-3, format="csc", rng=rng)
+    y = X[:, :10].sum(axis=1) > 0
     fs.NRFS(2).fit(X[:50, :200], np.arange(50) % 2)  # Compiling allocates too.
     tracemalloc.start()
-    fit = fs.NRFS(20).fit(X, y)
+    fit = fs.NRFS(10).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (fit.order_ < 200).mean() > 0.7
+    assert set(fit.order_) == set(range(10))
     assert peak < 0.05 * 8 * X.shape[0] * X.shape[1]
 
 

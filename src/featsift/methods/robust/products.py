@@ -65,6 +65,29 @@ def multiply(matrix: Matrix, vectors: Floats, to_rows: bool) -> Floats:
     return out
 
 
+@kernel(reorder=True)
+def gram_diagonal(matrix: Matrix, weights: Floats, of_rows: bool) -> Floats:
+    """The diagonal of A diag(weights) A' (`of_rows`), or of A' diag(weights) A."""
+    n_variables, n_rows = len(matrix.offsets), matrix.dense.shape[1]
+    out = np.zeros(n_rows if of_rows else n_variables)
+    for j in range(len(matrix.dense)):
+        values, total = matrix.dense[j], 0.0
+        if of_rows:
+            weight = weights[j]
+            for i in range(n_rows):
+                out[i] += weight * values[i] * values[i]
+        else:
+            for i in range(n_rows):
+                total += weights[i] * values[i] * values[i]
+            out[j] = total
+    # A sparse matrix's offsets are left out: they add one direction, which costs LSQR one step.
+    for j in range(len(matrix.indptr) - 1):
+        for entry in range(matrix.indptr[j], matrix.indptr[j + 1]):
+            i, square = np.int64(matrix.indices[entry]), matrix.data[entry] ** 2
+            out[i if of_rows else j] += square * weights[j if of_rows else i]
+    return out
+
+
 @kernel
 def apply(system: System, vectors: Floats, to_short: bool) -> Floats:
     """T times each vector (`to_short`), or T' times each."""

@@ -28,7 +28,7 @@ _BARRIER = 0.3  # The share of the next gap that the barrier may take up.
 _BACKTRACK = 0.3
 _MOST_FIRST_COLUMNS, _LEAST_NEW_COLUMNS = 400, 50
 _MOST_EXITS = 2  # A column that keeps returning stays, so the working set cannot cycle.
-_STEP_ACCURACY = 0.01  # As a share of the gap.
+_STEP_ACCURACY = 0.05  # As a share of the gap.
 
 
 class QuasiNewtonRule:

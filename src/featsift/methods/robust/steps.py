@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.methods.robust.problem import Design, Solution
-from featsift.methods.robust.products import System
+from featsift.methods.robust.products import System, gram_diagonal
 from featsift.runtime.arrays import Floats
 
 _TALL = 0.8  # Variables per row below which the equations are written for W.
 _WIDE_FLOOR, _TALL_FLOOR, _TINY = 1e-13, 1e-11, 1e-40
 _PRECISION = 1e-13
+_LEAST_MEAN_SQUARE = 1e-3  # An empty row of a sparse table still holds the offsets.
 
 
 class Weights(NamedTuple):
@@ -49,7 +50,8 @@ class ExactStep:
         targets, gamma, total = self.targets, self.gamma, q.sum()
         # Centring makes A Q A' singular, so r cannot be allowed to vanish beside it.
         damping = np.maximum(gamma * r, _WIDE_FLOOR * total)
-        root_q, root_damping, outer = np.sqrt(q), np.sqrt(damping), (total + damping) ** -0.5
+        root_q, root_damping = np.sqrt(q), np.sqrt(damping)
+        outer = _scaling(design, q, True, damping)
 
         start = targets if last is None else last.dual
         gradient = design.transpose_times(start)
@@ -77,8 +79,8 @@ class ExactStep:
         penalties = self.gamma / q
         coef, residual = self._resume(design, last)
         if len(q):
-            total, inner, diagonal = row_weights.sum(), np.sqrt(row_weights), np.sqrt(penalties)
-            outer = (total + penalties) ** -0.5
+            inner, diagonal = np.sqrt(row_weights), np.sqrt(penalties)
+            outer = _scaling(design, row_weights, False, penalties)
             sides = np.concatenate([inner * residual, -diagonal * coef], axis=1)
             allowed = accuracy * min(self.gamma, sqrt(len(r))) * outer.sum() / len(q)
             allowed = max(allowed, 0.1 * _PRECISION * sqrt(np.vdot(sides, sides)))
@@ -99,3 +101,9 @@ class ExactStep:
             _, here, there = np.intersect1d(design.columns, last.design.columns, True, True)
             coef[:, design.variables(here)] = last.coef[:, last.design.variables(there)]
         return coef, self.targets - design.times(coef)
+
+
+def _scaling(design: Design, weights: Floats, of_rows: bool, damping: Floats) -> Floats:
+    """What gives the equations a unit diagonal. On sparse columns it saves LSQR many steps."""
+    squares = gram_diagonal(design.matrix, weights, of_rows)
+    return (squares + _LEAST_MEAN_SQUARE * float(weights.sum()) + damping) ** -0.5
