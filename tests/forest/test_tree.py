@@ -76,6 +76,22 @@ def test_text_is_split_into_the_best_two_sets(n_classes, gaps):
     assert_every_split_is_best(engine_tree(*mixed_table(2, 150, n_classes, gaps=gaps, text=True)))
 
 
+@pytest.mark.parametrize("n_rows", [60, 3000])
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_many_levels_are_cut_in_the_order_of_their_means(n_rows, n_classes):
+    rng = np.random.default_rng(0)
+    level = rng.integers(n_rows // 15, size=n_rows) + np.arange(n_rows) % 20
+    y = 3 * rng.normal(size=300)[level] + rng.normal(size=n_rows)
+    X = pd.DataFrame({"word": np.where(level == 10, None, level.astype(str))})
+    tree = engine_tree(X, y > 0 if n_classes else y, "auto")
+    _, rows, right = next(visit(tree, tree.codes, np.flatnonzero(tree.weights)))
+    outputs, weights, codes = tree.outputs[rows], tree.weights[rows], tree.codes[rows, 0]
+    means = np.bincount(codes, weights * outputs[:, -1])[codes] / np.bincount(codes, weights)[codes]
+    best, _ = best_split(means[:, None], [False], outputs, weights, 1)
+    after = sum(impurity(outputs[side], weights[side]) for side in (right, ~right))
+    assert impurity(outputs, weights) - after == pytest.approx(best, rel=1e-5)
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 5])
 def test_leaves_keep_their_least_size(n_classes):
     tree = engine_tree(*mixed_table(3, 200, n_classes, gaps=0.1), least_leaf=7)

@@ -64,10 +64,10 @@ def engine_tree(
     settings = Settings("gini", 1, max_features, least_leaf, None, balanced)
     problem = as_problem(coded, settings.n_candidates(coded), settings)
     bag, tree = state.new_bag(n_rows, n_columns), state.new_tree(n_rows)
-    walks = state.new_walks(n_rows, n_columns, n_classes)
+    walks = state.new_walks(n_rows, n_columns, n_classes) if permutes else None
     totals = state.new_totals(n_rows, n_columns, n_classes)
     seeds, node, batch = np.array([seed << 40]), state.new_node(n_rows), state.new_batch()
-    grow_trees(problem, seeds, permutes, bag, node, batch, tree, walks, np.zeros(n_columns), totals)
+    grow_trees(problem, seeds, bag, node, batch, tree, walks, np.zeros(n_columns), totals)
     target = coded.target
     return SimpleNamespace(
         X=table.dense().T[np.argsort(table.y.values, kind="stable")],

@@ -25,7 +25,7 @@ class Search(NamedTuple):
     least_leaf: int
     n_codes: int
     n_lanes: int
-    has_text: bool
+    by_rank: bool  # Whether text lanes are to be read through `Batch.ranks`.
 
 
 @inner
@@ -47,7 +47,7 @@ def fill_tile(
             tile[at + np.uint64(1)] = codes[row + b]
             tile[at + np.uint64(2)] = codes[row + c]
             tile[at + np.uint64(3)] = codes[row + d]
-    for lane in range(search.n_lanes if search.has_text else 0):
+    for lane in range(search.n_lanes if search.by_rank else 0):
         for i in range(len(offsets) if batch.n_levels[lane] else 0):
             at = np.uint64(i * WIDTH + lane)
             tile[at] = batch.ranks[lane, tile[at]]

@@ -66,6 +66,7 @@ def grow_forest(
         table = table.take(np.tile(np.arange(n_scored), 2))
         table.codes[n_scored:] = table.codes[:n_scored].take(rng.permutation(n_rows), axis=1)
     problem = as_problem(table, n_candidates, settings)
+    permutes = settings.importance == PERMUTATION
     seeds = rng.integers(2**62, size=settings.n_trees)
     sums = _OrderedSums(state.new_totals(n_rows, n_scored, n_classes))
 
@@ -74,12 +75,11 @@ def grow_forest(
         grow_trees(
             problem,
             seeds[start:stop],
-            settings.importance == PERMUTATION,
             state.new_bag(n_rows, table.n_columns),
             state.new_node(n_rows),
             state.new_batch(),
             state.new_tree(n_rows),
-            state.new_walks(n_rows, table.n_columns, n_classes),
+            state.new_walks(n_rows, n_scored, n_classes) if permutes else None,
             np.zeros(n_scored),
             totals,
         )
@@ -99,8 +99,8 @@ def as_problem(table: CodedTable, n_candidates: int, settings: Settings) -> Prob
     return Problem(
         by_column,
         by_row,
-        table.is_text,
-        table.has_gap,
+        (table.n_codes * table.is_text).astype(np.uint8),
+        table.has_gap & ~table.is_text,
         table.target,
         table.n_classes,
         int(table.n_codes.max()),
@@ -159,25 +159,27 @@ def _summarise(totals: Totals, table: CodedTable, settings: Settings) -> Forest:
 def grow_trees(
     problem: Problem,
     seeds: Array,
-    permutes: bool,
     bag: Bag,
     node: Node,
     batch: Batch,
     tree: Tree,
-    walks: Walks,
+    walks: Walks | None,
     scores: Floats,
     totals: Totals,
 ) -> None:
-    """Columns past the end of `scores` are shadows, whose gains count against their originals."""
+    """Score by permutation if there are `walks`, and else by gains; only that code is compiled.
+
+    Columns past the end of `scores` are shadows, whose gains count against their originals.
+    """
     n_scored = len(scores)
     for i in range(len(seeds)):
         bag.counter[0] = seeds[i]
         n_in = draw_bootstrap(bag, problem.n_draws)
         n_splits = grow_tree(problem, n_in, bag, node, batch, tree)
         vote(problem, n_in, n_splits, bag, tree, totals)
-        if permutes:
+        if walks is not None:
             permute_columns(problem, n_splits, bag, tree, walks, scores)
-        for split in range(0 if permutes else n_splits):
+        for split in range(n_splits if walks is None else 0):
             here = tree.splits[split]
             left, column = tree.left[here], np.int64(tree.column[here])
             gain = max(tree.impurity[here] - tree.impurity[left] - tree.impurity[left + 1], 0.0)

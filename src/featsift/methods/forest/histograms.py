@@ -8,7 +8,7 @@ from featsift.methods.forest.state import GAP, SORTED_ROWS, Batch, Node, inner
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
-_BIN = 2 * WIDTH  # The floats of one code: a pair per lane.
+BIN = 2 * WIDTH  # The floats of one code: a pair per lane.
 
 
 @inner
@@ -26,17 +26,17 @@ def add_rows(codes: Array, start: int, stop: int, search: Search, node: Node, ba
                 upcoming = np.int64(fours[np.uint64((i + 1) * (WIDTH // 4) + four)])
                 pair = load(node.pairs, 2 * (first + i), 2)
                 for k in range(4):
-                    at = (word >> 8 * k & 255) * _BIN + 2 * (4 * four + k)
+                    at = (word >> 8 * k & 255) * BIN + 2 * (4 * four + k)
                     store(histogram, at, load(histogram, at, 2) + pair)
 
 
 @inner
 @kernel(borrow=True, inline=True)
 def _take_bin(histogram: Array, code: int, empties: bool) -> tuple[Lanes, Lanes]:
-    first, second = unzip(load(histogram, code * _BIN, _BIN))
+    first, second = unzip(load(histogram, code * BIN, BIN))
     if empties:
-        store(histogram, code * _BIN, floats(0))
-        store(histogram, code * _BIN + WIDTH, floats(0))
+        store(histogram, code * BIN, floats(0))
+        store(histogram, code * BIN + WIDTH, floats(0))
     return first, second
 
 
@@ -66,7 +66,7 @@ def cut_by_classes(
     The sides' means are unknown until the last class, so this adds up their squared class weights.
     """
     unsplit = 0.0
-    sums, best, start = batch.sums, no_cuts(), 0
+    sums, best, start = batch.sums, no_cuts(), np.int64(0)
     for group in range(0, search.n_classes, 2):
         last = min(group + 1, search.n_classes - 1)
         add_rows(codes, start, np.int64(node.group_stops[last]), search, node, batch)

@@ -52,7 +52,7 @@ def permute_columns(
         walks.loss[row] = _loss(problem, tree, walks.class_weights, bag.spare_rows[i], row)
     _link_top_splits(n_splits, tree, walks)
 
-    cells, n_walks = problem.by_column, 0
+    cells, n_walks = problem.by_column, np.int64(0)
     for split in range(n_splits):
         column = tree.column[tree.splits[split]]
         codes = cells.codes[column * cells.column_step :]
@@ -74,7 +74,7 @@ def permute_columns(
                 n_walks += 1
         if n_walks >= WALK_BATCH or split == n_splits - 1:
             _finish_walks(problem, n_walks, tree, walks, rises)
-            n_walks = 0
+            n_walks = np.int64(0)
 
 
 @inner

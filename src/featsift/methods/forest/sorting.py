@@ -46,7 +46,7 @@ def sorting_networks() -> Array:
 @kernel(borrow=True, inline=True)
 def sort_rows(codes: Array, network: Array, search: Search, node: Node, batch: Batch) -> None:
     tile, keys, n_rows = batch.tile, batch.keys, search.n_rows
-    fill_tile(codes, 0, n_rows, search, node, batch)
+    fill_tile(codes, np.int64(0), n_rows, search, node, batch)
     for i in range(n_rows):
         store(keys, i * WIDTH, words(load(tile, i * WIDTH, WIDTH)) << CODE_SHIFT | node.tags[i])
 

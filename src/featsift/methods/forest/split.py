@@ -8,7 +8,7 @@ from featsift.methods.forest.histograms import add_rows, cut_by_classes, cut_by_
 from featsift.methods.forest.lanes import WIDTH, bits, greatest, lane_of, load, where
 from featsift.methods.forest.sorting import COPIES_SHIFT, TARGET_MASK, cut_sorted, sort_rows
 from featsift.methods.forest.state import GAP, SORTED_ROWS, Bag, Batch, Cells, Node, Problem, inner
-from featsift.methods.forest.text import handicap, rank_levels
+from featsift.methods.forest.text import handicap, rank_bins, rank_by_rows
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
@@ -34,6 +34,7 @@ def find_split(
     n_rows, n_columns = len(rows), len(bag.columns)
     n_classes = n_groups if problem.n_classes and n_groups > 2 else 0
     sorts = n_rows <= min(SORTED_ROWS, 8 + problem.n_codes // (2 if n_classes else 3))
+    by_mean = not sorts and not n_classes
     mean, spread, ceiling = _describe_rows(
         problem, cells, rows, n_classes, weight, sorts, bag, node
     )
@@ -47,23 +48,27 @@ def find_split(
             column = draw_next(ticket + lane, bag.columns, n_drawn + lane, n_columns)
             batch.offsets[lane] = column * cells.column_step
             has_gap |= problem.has_gap[column]
-            has_text |= problem.is_text[column]
-        for lane in range(n_lanes if has_text else 0):
-            batch.n_levels[lane] = batch.handicaps[lane] = 0
-            if problem.is_text[bag.columns[n_drawn + lane]]:
-                group = np.int64(node.groups[draw_below(ticket + WIDTH + lane, n_rows)])
-                rank_levels(cells.codes, n_rows, group if n_classes else -1, lane, node, batch)
-                batch.handicaps[lane] = spread * handicap(batch.n_levels[lane], n_rows)
+            has_text |= problem.n_levels[column] > 0
         for lane in range(n_lanes, -(-n_lanes // 4) * 4):  # Lanes are read in fours.
             batch.offsets[lane] = batch.offsets[0]
 
+        by_rank = has_text and not by_mean
         search = Search(
-            n_rows, n_classes, weight, mean, problem.least_leaf, problem.n_codes, n_lanes, has_text
+            n_rows, n_classes, weight, mean, problem.least_leaf, problem.n_codes, n_lanes, by_rank
         )
+        if by_mean:
+            add_rows(cells.codes, np.int64(0), n_rows, search, node, batch)
+        for lane in range(n_lanes if has_text else 0):
+            batch.n_levels[lane] = 0
+            n_codes = np.int64(problem.n_levels[bag.columns[n_drawn + lane]])
+            if n_codes and by_mean:
+                rank_bins(n_codes, lane, batch)
+            elif n_codes:
+                group = np.int64(node.groups[draw_below(ticket + WIDTH + lane, n_rows)])
+                rank_by_rows(cells.codes, n_rows, group if n_classes else -1, lane, node, batch)
+            batch.handicaps[lane] = spread * handicap(batch.n_levels[lane], n_rows)
         if sorts:
             sort_rows(cells.codes, problem.network, search, node, batch)
-        elif not n_classes:
-            add_rows(cells.codes, 0, n_rows, search, node, batch)
         # Gaps stay on the side that shrinks: the right on the way up, the left on the way down.
         for sweep in range(1 + has_gap):
             downward = sweep == 1
@@ -82,7 +87,7 @@ def find_split(
                 lane = trailing_zeros(bits(gains == best_gain))
                 best_column = np.int64(bag.columns[n_drawn + lane])
                 last_left = np.int64(lane_of(codes, lane)) - sweep
-                if problem.is_text[best_column]:
+                if problem.n_levels[best_column]:
                     _mark_levels(sides, batch, lane, last_left)
                 else:
                     mark_threshold(sides, last_left, downward)
@@ -146,9 +151,10 @@ def _describe_rows(
 @kernel(borrow=True, inline=True)
 def _mark_levels(sides: Array, batch: Batch, lane: int, last_left: int) -> None:
     sides[0] = sides[1] = sides[2] = sides[3] = 0
-    for rank in range(last_left + 1, batch.n_levels[lane]):
-        level = batch.levels[lane, rank] & np.uint64(GAP)
-        sides[level >> np.uint64(6)] |= np.uint64(1) << (level & np.uint64(63))
+    for i in range(batch.n_levels[lane]):
+        level = np.uint64(batch.levels[lane, i] & GAP)
+        is_right = np.uint64(batch.ranks[lane, level] > last_left)
+        sides[level >> np.uint64(6)] |= is_right << (level & np.uint64(63))
 
 
 @inner

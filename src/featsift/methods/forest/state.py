@@ -19,7 +19,10 @@ WALK_BATCH = 1024  # Permuted rows that wait to go down a tree together.
 
 
 def inner(compiled: Function) -> Function:
-    """Mark a kernel that only kernels call: its entry from Python would be slow to compile."""
+    """Mark a kernel that only kernels call: its entry from Python would be slow to compile.
+
+    Numba compiles a kernel anew for each constant argument, so callers write `np.int64(0)`.
+    """
     compiled.targetoptions["no_cpython_wrapper"] = True  # type: ignore[attr-defined]
     return compiled
 
@@ -37,8 +40,8 @@ class Problem(NamedTuple):
 
     by_column: Cells
     by_row: Cells  # For scattered rows. On a wide table it is `by_column` again.
-    is_text: Mask
-    has_gap: Mask
+    n_levels: Array  # By column: a bound on its codes if it is text, else 0.
+    has_gap: Mask  # False for text, whose gaps are one more level.
     target: Floats
     n_classes: int  # 0 for regression.
     n_codes: int  # A bound on the codes other than GAP, and on the levels of a text column.
@@ -95,10 +98,10 @@ class Batch(NamedTuple):
     keys: Array
     histogram: Array  # Two floats for each code and lane; zero between uses.
     sums: Array
-    levels: Array  # For each text lane: the levels in the node, in the order to cut them.
+    levels: Array  # For each text lane: the levels in the node, each under its sort key.
     n_levels: Array  # 0 for a lane of numbers.
     level_sums: Array
-    ranks: Array  # For each text lane: the inverse of `levels`.
+    ranks: Array  # For each text lane: each level's place in the order of the keys.
     handicaps: Array
 
 
@@ -157,7 +160,7 @@ def new_batch() -> Batch:
         keys=_aligned((SORTED_ROWS + 1) * WIDTH, np.uint32),
         histogram=_aligned(2 * N_CODES * WIDTH, np.float32),
         sums=_aligned(3 * N_CODES * WIDTH, np.float32),
-        levels=np.zeros((WIDTH, N_CODES + 1), np.uint64),
+        levels=np.zeros((WIDTH, N_CODES + WIDTH), np.uint32),
         n_levels=np.zeros(WIDTH, np.int64),
         level_sums=np.zeros(2 * N_CODES, np.float32),
         ranks=np.zeros((WIDTH, N_CODES), np.uint8),

@@ -49,7 +49,7 @@ def grow_tree(problem: Problem, n_in: int, bag: Bag, node: Node, batch: Batch, t
         tree.left[here], tree.column[here], tree.splits[n_splits] = left, column, here
         n_splits += 1
         n_left = divide_rows(cells, tree, here, bag)
-        _place_unseen_codes(cells, rows, n_left, column, problem.is_text[column], sides)
+        _place_unseen_codes(cells, rows, n_left, column, problem.n_levels[column] > 0, sides)
         bag.pending[n_pending], bag.pending[n_pending + 1] = left + 1, left
         n_pending += 2
     return n_splits
