@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, prefetch, smaller, spread, store
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller, spread, store
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.bits import prefetch
 from featsift.runtime.kernel import kernel
 
 _WIDTH = VECTOR_BYTES // 8

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from featsift.methods.neighbors.distances import exact_distance
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, spread, store
 from featsift.methods.neighbors.layout import write_rows
 from featsift.methods.neighbors.pairs import tie_margin
 from featsift.methods.neighbors.space import ROUGH_SQUARES, Space, empty_rows
@@ -19,7 +20,7 @@ from featsift.table.table import Table
 Result = TypeVar("Result")
 
 _HELD_PER_ROW = 64  # Ties can join nearly all rows. A strip with more edges is searched again.
-_COLUMNS_AT_ONCE = 256
+_WIDTH = VECTOR_BYTES // 8
 
 
 class _Edges(NamedTuple):
@@ -39,11 +40,12 @@ def graph_scatter(table: Table, n_neighbors: int, clip: bool) -> tuple[Floats, F
     length, count = np.sum(graph.map(lambda e, w: (w @ np.sqrt(e.squares), w.sum())), axis=0)
     decay = (count / length) ** 2 / 2 if length > 0 else 0.0
     # Measured from a well-connected row, a column that varies only at outliers loses no digits.
-    origin = space.rows[graph.radii.argmin(), : space.n_columns]
+    origin = int(graph.radii.argmin())
 
     def sum_terms(edges: _Edges, weights: Floats) -> tuple[Floats, float]:
         weights *= np.exp(-decay * edges.squares)
-        return _sum_edge_terms(space.rows, origin, *edges[:3], weights), 2 * weights.sum()
+        terms = _sum_edge_terms(space.rows, space.n_columns, origin, *edges[:3], weights)
+        return terms, 2 * weights.sum()
 
     terms, volumes = zip(*graph.map(sum_terms), strict=True)
     mean, squares, steps = sum(terms[1:], terms[0]) / sum(volumes)
@@ -135,20 +137,27 @@ def _symmetric_weights(
 
 @kernel
 def _sum_edge_terms(
-    rows: Floats, origin: Floats, queries: Ints, starts: Ints, neighbors: Ints, weights: Floats
+    rows: Floats,
+    n_columns: int,
+    origin: int,
+    queries: Ints,
+    starts: Ints,
+    neighbors: Ints,
+    weights: Floats,
 ) -> Floats:
     """Per column, the weighted sums of a + b, (a + b)^2 and (a - b)^2 over edges from a to b."""
-    terms = np.zeros((3, len(origin)))
-    for first in range(0, len(origin), _COLUMNS_AT_ONCE):
-        zero = origin[first : first + _COLUMNS_AT_ONCE]
-        sums, squares, steps = terms[0, first:], terms[1, first:], terms[2, first:]
+    terms, stride = np.empty((3, n_columns + _WIDTH)), rows.shape[1]
+    for f in range(0, n_columns, _WIDTH):
+        zero = load(rows, origin * stride + f)
+        sums = squares = steps = spread(zero, 0)
         for q in range(len(queries)):
-            own = rows[queries[q], first:]
-            for at in range(starts[q], starts[q + 1]):
-                other, weight = rows[neighbors[at], first:], weights[at]
-                for f in range(len(zero)):
-                    a, b = own[f] - zero[f], other[f] - zero[f]
-                    sums[f] += weight * (a + b)
-                    squares[f] += weight * (a + b) * (a + b)
-                    steps[f] += weight * (a - b) * (a - b)
-    return terms
+            a = load(rows, queries[q] * stride + f) - zero
+            for at in range(np.uint64(starts[q]), np.uint64(starts[q + 1])):
+                b, weight = load(rows, neighbors[at] * stride + f) - zero, spread(a, weights[at])
+                sums += weight * (a + b)
+                squares += weight * (a + b) * (a + b)
+                steps += weight * (a - b) * (a - b)
+        store(terms[0], f, sums)
+        store(terms[1], f, squares)
+        store(terms[2], f, steps)
+    return terms[:, :n_columns]

@@ -114,17 +114,6 @@ def _where_unequal(_typing_context: Any, lanes: Any, _other: Any, _values: Any) 
     return lanes(lanes, lanes, lanes), generate
 
 
-def _prefetch(_typing_context: Any, array: Any, _at: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        form = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        hint = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
-        builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])
-
-    return types.void(array, types.intp), generate
-
-
 def _chooser(comparison: str) -> Any:
     def choose(_typing_context: Any, lanes: Any, _other: Any) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -200,4 +189,3 @@ as_floats: Callable[[Any], Any] = intrinsic(_as_floats)
 minus_twice_smaller_halves: Callable[[Any, Any], Any] = intrinsic(_minus_twice_smaller_halves)
 # where_unequal(a, b, values) is 0 in the other lanes.
 where_unequal: Callable[[Any, Any, Any], Any] = intrinsic(_where_unequal)
-prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
