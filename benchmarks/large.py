@@ -20,7 +20,7 @@ from benchmarks.harness import THREADS
 from featsift.methods.information import counted_apart
 from featsift.runtime.cluster import connect
 
-K, N_COLUMNS, ROWS_PER_FILE, WORKER_BYTES = 50, 200, 20_000, 750 * 10**6
+K, N_COLUMNS, ROWS_PER_FILE, WORKER_BYTES = 50, 200, 20_000, 800 * 10**6
 
 
 def write_file(folder, number):

@@ -107,7 +107,8 @@ class Rule:
 
 
 def automatic_bins(n_rows: int) -> int:
-    return int(np.clip(round(n_rows**0.25), 3, 10))
+    """Four suit small tables, and more than six gain nothing (benchmarks/studies/bins.py)."""
+    return int(np.clip(round(np.log10(n_rows)) + 2, 4, 6))
 
 
 def code_table(table: Table, rule: Rule) -> Coded:

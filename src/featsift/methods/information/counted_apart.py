@@ -17,7 +17,7 @@ from featsift.runtime.kernel import kernel
 from featsift.table.partitioned import PartitionedTable
 
 # Small partitions are merged once packed, since every step costs a task for each.
-_GROUP_BYTES = 2**26
+_GROUP_BYTES = 2**25
 _MOST_CELLS = 2**21  # In the tables of one request.
 
 
