@@ -25,9 +25,28 @@ def apply(
 
         saved, record = load(selection), selection_file(selection)
         check_table_path(out, inputs=[data, record])
-        found = excerpt(saved, data, FileOptions(**files))
+        try:
+            found = excerpt(saved, data, FileOptions(**files))
+        except ValueError as flaw:
+            raise ValueError(
+                f"{flaw}{_forgotten(saved.settings.get('file_options'), files)}"
+            ) from None
         changes = saved.changes(found.typed.iloc[:, -saved.k :])
         terminal.note(*found.notes, *(f"Warning: {change}" for change in changes))
         frame = found.frame_for(out)
         write_table(frame, out, inputs=[*found.inputs, record])
         terminal.note(f"Wrote {len(frame):,} rows and {frame.shape[1]:,} columns to {out}.")
+
+
+def _forgotten(earlier: Any, given: dict[str, Any]) -> str:
+    """A hint at the file options that `select` had, and this command has not."""
+    unset = (
+        {name: v for name, v in earlier.items() if name not in given and name != "samples"}
+        if isinstance(earlier, dict)
+        else {}
+    )
+    flags = [
+        f"--{name.replace('_', '-')}{f' {value}' * (value is not True)}"
+        for name, value in unset.items()
+    ]
+    return f" The selection's own file was read with {' '.join(flags)}." if flags else ""

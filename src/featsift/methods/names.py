@@ -38,7 +38,7 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def make_selector(
-    method: "str | Selector", /, seed: int | None = None, **params: Any
+    method: "str | Selector", seed: int | None = None, /, **params: Any
 ) -> "Selector":
     """A new, unfitted selector from a name or from another selector, with `params` set.
 

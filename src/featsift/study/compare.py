@@ -148,7 +148,7 @@ def _entrants(
         )
     entrants, unused = {}, set(fixed)
     for label, method in methods.items():
-        selector = make_selector(method, seed=seed)
+        selector = make_selector(method, seed)
         own = {name: value for name, value in fixed.items() if name in selector.get_params()}
         selector.set_params(**own)
         unused -= own.keys()

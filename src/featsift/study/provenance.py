@@ -40,7 +40,7 @@ def _role_name(problem: Problem, role: str) -> Hashable:
 def describe_data(X: Any, problem: Problem) -> dict[str, Any]:
     return {
         "n_rows": problem.table.n_rows,
-        "n_columns": len(problem.names),
+        "n_columns": problem.table.n_columns,
         "unnamed_columns": as_matrix(X).shape[1] if as_frame(X) is None else None,
         "sha256": checksum(problem.table),
     }

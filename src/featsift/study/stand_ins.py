@@ -29,7 +29,7 @@ def try_swaps(
 ) -> pd.DataFrame:
     """A row per swap: `feature`, `candidate`, `association`, the score's `change`, `stands_in`.
 
-    A candidate stands in if the loss is within its standard error, or under 1% of `gain`, the
+    A candidate stands in if the loss is within its standard error plus 1% of `gain`, the
     selection's lead over chance.
     """
     swaps = [
@@ -52,7 +52,7 @@ def try_swaps(
         changes = differences.mean(axis=0)
         errors = differences.std(axis=0) / np.sqrt(max(1, len(tasks) - 1))
     # A near-copy differs by the luck of the fit alone, which one standard error often misses.
-    tolerance = np.maximum(errors * np.where(values >= NEAR_COPY, 2, 1), _TOLERATED_SHARE * gain)
+    tolerance = errors * np.where(values >= NEAR_COPY, 2, 1) + _TOLERATED_SHARE * gain
     return pd.DataFrame(
         {
             "feature": pd.Series(table.names(chosen[places]), dtype=object),

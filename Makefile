@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv, and touches nothing outside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -q
+
+.PHONY: demo test lint check-bounds bench
+
+demo: .venv/has-core
+	$(BIN)/featsift demo
+
+test: .venv/has-dev
+	OMP_NUM_THREADS=2 $(PYTEST) -n 2 --dist loadfile
+
+lint: .venv/has-dev
+	$(BIN)/ruff check src tests benchmarks
+	$(BIN)/ruff format --check src tests benchmarks
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The property tests again, with every array access in the kernels checked.
+check-bounds: .venv/has-dev
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -n 2 --dist loadfile -m property
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q --no-compile -e '.$(if $(filter core,$*),,[$*])'
+	@touch $@
