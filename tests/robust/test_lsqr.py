@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr as scipy_lsqr
 
 from featsift.methods.robust.cholesky import cholesky
-from featsift.methods.robust.lsqr import lsqr
+from featsift.methods.robust.lsqr import MOST_STEPS, lsqr
+from featsift.methods.robust.preconditioning import LsqrSeries
 from featsift.methods.robust.problem import Design
 from featsift.methods.robust.products import System, gram_diagonal
 
@@ -16,14 +17,18 @@ def design_of(source, offsets):
     return Design(source, offsets, np.arange(len(offsets)), np.ones(len(offsets), np.int64))
 
 
-def weighted_system(rng, wide, stored):
+def by_lsqr(system, sides, tolerance):
+    return lsqr(system, sides, tolerance, MOST_STEPS)[0]
+
+
+def weighted_system(rng, wide, stored, short=17, long=40):
     """A system, and the matrix N of its equations N x = b."""
-    values = rng.normal(size=(40, 17) if wide else (17, 40))
+    values = rng.normal(size=(long, short) if wide else (short, long))
     values[abs(values) < 1] = 0
     offsets = values.mean(axis=1)
     centred = values - offsets[:, None]
     design = design_of(sparse.csr_array(values) if stored == "sparse" else centred, offsets)
-    outer, inner, diagonal = (10 ** rng.uniform(-1, 1, size) for size in (17, 40, 17))
+    outer, inner, diagonal = (10 ** rng.uniform(-1, 1, size) for size in (short, long, short))
     F = centred.T if wide else centred
     T = outer[:, None] * np.hstack([F * inner, np.diag(diagonal)])
     return System(design.matrix, wide, outer, inner, diagonal), T if wide else T.T
@@ -36,7 +41,7 @@ def by_scipy(N, sides):
 @pytest.mark.parametrize("n_sides", [1, 3, 20])
 @pytest.mark.parametrize("wide", [True, False])
 @pytest.mark.parametrize(
-    ("solve", "stored"), [(lsqr, "dense"), (lsqr, "sparse"), (cholesky, "dense")]
+    ("solve", "stored"), [(by_lsqr, "dense"), (by_lsqr, "sparse"), (cholesky, "dense")]
 )
 def test_solvers_match_scipy(solve, stored, wide, n_sides):
     rng = np.random.default_rng(n_sides)
@@ -51,14 +56,32 @@ def test_dependent_and_zero_sides_do_not_break_the_block(wide):
     system, N = weighted_system(rng, wide, "dense")
     first, second = rng.normal(size=(2, len(N)))
     sides = np.array([first, 0 * first, second, first - 2 * second, first])
-    assert_allclose(lsqr(system, sides, 1e-12), by_scipy(N, sides), atol=1e-8)
+    assert_allclose(by_lsqr(system, sides, 1e-12), by_scipy(N, sides), atol=1e-8)
 
 
 def test_a_loose_tolerance_is_met_without_solving_exactly():
     rng = np.random.default_rng(0)
     system, N = weighted_system(rng, True, "dense")
     sides = rng.normal(size=(1, len(N)))
-    assert 1e-6 < np.linalg.norm(lsqr(system, sides, 1.0) @ N.T - sides) <= 1.0
+    assert 1e-6 < np.linalg.norm(by_lsqr(system, sides, 1.0) @ N.T - sides) <= 1.0
+
+
+@pytest.mark.parametrize("stored", ["dense", "sparse"])
+@pytest.mark.parametrize("wide", [True, False])
+def test_a_series_reuses_its_preconditioner_and_stays_exact(wide, stored):
+    rng = np.random.default_rng(0)
+    system, N = weighted_system(rng, wide, stored, short=140, long=150)
+    sides, solve = rng.normal(size=(3, len(N))), LsqrSeries()
+    assert_allclose(solve(system, sides, 1e-11), sides @ np.linalg.pinv(N).T, atol=1e-7)
+    first = solve.preconditioner
+    assert first is not None
+
+    outer, inner = rng.uniform(0.5, 2, 140), rng.uniform(0.99, 1.01, 150)
+    T = outer[:, None] * (N if wide else N.T) * np.append(inner, np.ones(140))
+    later = system._replace(outer=system.outer * outer, inner=system.inner * inner)
+    expected = sides @ np.linalg.pinv(T if wide else T.T).T
+    assert_allclose(solve(later, sides, 1e-11), expected, atol=1e-7)
+    assert solve.preconditioner is first
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

@@ -41,7 +41,8 @@ def _address(_typing_context: Any, value: Any) -> Any:
 _at: Any = intrinsic(_address)
 _dgemm, _dgemv = _routine("blas", "dgemm", 13), _routine("blas", "dgemv", 11)
 _dsyrk, _dposv = _routine("blas", "dsyrk", 10), _routine("lapack", "dposv", 8)
-_AS_IS, _TRANSPOSED, _LOWER = np.frombuffer(b"NTL", np.uint8)
+_dtrmm = _routine("blas", "dtrmm", 11)
+_AS_IS, _TRANSPOSED, _LOWER, _UPPER, _LEFT, _ANY_DIAGONAL = np.frombuffer(b"NTLULN", np.uint8)
 
 
 @kernel
@@ -83,6 +84,14 @@ def add_product(factor: float, left: Floats, right: Floats, transpose: bool, out
             _at(out),
             outer,
         )
+
+
+@kernel
+def times_triangle(vectors: Floats, lower: Floats, transpose: bool) -> None:
+    """vectors @= lower, or its transpose."""
+    form, side = _at(_TRANSPOSED if transpose else _AS_IS), _at(len(lower))
+    left, upper, diagonal, count = _at(_LEFT), _at(_UPPER), _at(_ANY_DIAGONAL), _at(len(vectors))
+    _dtrmm(left, upper, form, diagonal, side, count, _at(1.0), _at(lower), side, _at(vectors), side)
 
 
 @kernel

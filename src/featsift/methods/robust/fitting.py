@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from featsift.methods.robust.cholesky import cholesky
-from featsift.methods.robust.lsqr import lsqr
+from featsift.methods.robust.preconditioning import LsqrSeries
 from featsift.methods.robust.problem import Problem
 from featsift.methods.robust.projection import ProjectionStep, Projector, SmoothedRule
 from featsift.methods.robust.quasi_newton import QuasiNewtonRule
@@ -77,7 +77,8 @@ class Fitter:
         if step_name == "projection":
             projection = ProjectionStep(self.projector, problem.targets, settings)
             return reweight(projection, SmoothedRule(problem, self.projector, settings), settings)
-        step = ExactStep(lsqr if step_name == "lsqr" else cholesky, problem.targets, settings.gamma)
+        solve = LsqrSeries() if step_name == "lsqr" else cholesky
+        step = ExactStep(solve, problem.targets, settings.gamma)
         if settings.p < 1 or not settings.accelerate:
             return reweight(step, PlainRule(problem, settings), settings)
         start = self.optima.get(step_name)

@@ -18,10 +18,9 @@ from featsift.methods.robust.products import System, add_multiple, apply, dot
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.kernel import kernel
 
+MOST_STEPS = 2_000
 _WORK_PER_CALL = 2**27  # Multiplications between two chances for Ctrl-C.
 _FREE_BASIS_CELLS = 2**18
-_MOST_STEPS, _MOST_RESTARTS = 2_000, 3
-_DRIFT = 100
 _NEGLIGIBLE = 1e-13
 
 
@@ -38,29 +37,14 @@ class _State(NamedTuple):
     counts: Ints
 
 
-def lsqr(system: System, sides: Floats, tolerance: float) -> Floats:
+def lsqr(system: System, sides: Floats, tolerance: float, most_steps: int) -> tuple[Floats, int]:
     """The shortest solution of T x = b (`system.wide`), or the least-squares one of T' x = b.
 
-    It stops once the residual of T x = b, or of the normal equations, is within `tolerance`.
+    It stops once the residual of T x = b, or of the normal equations, is within `tolerance`, and
+    also returns the steps taken.
     """
-    solution, error = _run(system, sides, tolerance), np.inf
-    # When a block nearly runs out, the recurrences drift from the true residual. Start again on it.
-    for _ in range(_MOST_RESTARTS):
-        residual = sides - apply(system, solution, system.wide)
-        before = error
-        error = float(np.linalg.norm(residual if system.wide else apply(system, residual, True)))
-        if error <= _DRIFT * tolerance or error > before / 2:
-            break
-        solution += _run(system, residual, _DRIFT * tolerance)
-    return solution
-
-
-def _run(system: System, sides: Floats, tolerance: float) -> Floats:
-    matrix, n_sides, n_short = system.matrix, len(sides), len(system.outer)
+    n_sides, n_short = len(sides), len(system.outer)
     n_unknowns = n_short + len(system.inner) * system.wide
-    n_entries = matrix.dense.size + len(matrix.data) + n_short + len(system.inner)
-    # The basis may cost about as much as the products do. A large sparse system keeps its start.
-    n_kept = min(n_short, max(2 * n_entries, _FREE_BASIS_CELLS) // n_short)
     right, direction, solution = np.zeros((3, n_sides, n_unknowns))
     state = _State(
         sides.copy(),
@@ -69,13 +53,26 @@ def _run(system: System, sides: Floats, tolerance: float) -> Floats:
         solution,
         np.zeros((n_sides, n_sides)),
         np.zeros((2 * n_sides, 3 * n_sides)),
-        np.empty((n_kept, n_short)),
+        np.empty((basis_size(system), n_short)),
         np.zeros(2, np.int64),
     )
-    n_steps = max(1, _WORK_PER_CALL // (n_entries * n_sides))
-    while not _iterate(system, state, tolerance, n_steps) and state.counts[0] < _MOST_STEPS:
-        pass
-    return state.solution
+    per_call, taken = max(1, _WORK_PER_CALL // (_n_entries(system) * n_sides)), 0
+    found = False
+    while not found and taken < most_steps:
+        found = _iterate(system, state, tolerance, min(per_call, most_steps - taken))
+        taken = int(state.counts[0])
+    return state.solution, taken
+
+
+def basis_size(system: System) -> int:
+    """The basis may cost about as much as the products. A large sparse system keeps its start."""
+    n_short = len(system.outer)
+    return min(n_short, max(2 * _n_entries(system), _FREE_BASIS_CELLS) // n_short)
+
+
+def _n_entries(system: System) -> int:
+    matrix = system.matrix
+    return matrix.dense.size + len(matrix.data) + len(system.outer) + len(system.inner)
 
 
 @kernel
