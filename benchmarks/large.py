@@ -20,7 +20,7 @@ from benchmarks.harness import THREADS
 from featsift.methods.information import counted_apart
 from featsift.runtime.cluster import connect
 
-K, N_COLUMNS, ROWS_PER_FILE, WORKER_BYTES = 50, 200, 20_000, 800 * 10**6
+K, N_COLUMNS, ROWS_PER_FILE, WORKER_BYTES = 50, 200, 20_000, 10**9
 
 
 def write_file(folder, number):
@@ -103,7 +103,7 @@ def on_sparse():
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.large", description=__doc__)
     parser.add_argument("parts", nargs="*", default=["sparse", "dask"], help="sparse, dask")
-    parser.add_argument("--folder", type=Path, help="keep the 6 GB table here for the next run")
+    parser.add_argument("--folder", type=Path, help="keep the 8 GB table here for the next run")
     arguments = parser.parse_args()
     if "sparse" in arguments.parts:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

@@ -23,7 +23,7 @@ _MOST_TEST_ROWS, _MOST_MODEL_ROWS = 500, 1000
 def generated(n_rows, seed):
     """Hidden factors; clusters that interact; and a curved numeric target."""
     yield "factors", *generate(n_rows, 200, seed=seed)
-    shape = dict(n_informative=8, n_redundant=8, n_classes=3, n_clusters_per_class=4)
+    shape = {"n_informative": 8, "n_redundant": 8, "n_classes": 3, "n_clusters_per_class": 4}
     yield "clusters", *make_classification(n_rows, 200, **shape, random_state=seed)
     yield "friedman", *make_friedman1(n_rows, 200, noise=2, random_state=seed)
 

@@ -6,7 +6,9 @@ from typing import Any
 from uuid import uuid4
 
 import dask
+import numpy as np
 
+from featsift.runtime.arrays import Ints
 from featsift.runtime.threads import thread_count, threads
 
 _FAN_IN = 16
@@ -40,6 +42,13 @@ def combined(combine: Callable[[Sequence[Any]], Any], parts: Sequence[Any]) -> A
 
 def computed(parts: Sequence[Any]) -> list[Any]:
     return list(dask.compute(*parts))
+
+
+def grouped(parts: Sequence[Any], sizes: Ints, size: float) -> list[list[Any]]:
+    """Runs of consecutive parts whose `sizes` add up to about `size`."""
+    groups = (np.cumsum(sizes) - sizes // 2) // size
+    members = np.split(np.arange(len(parts)), np.flatnonzero(np.diff(groups)) + 1)
+    return [[parts[i] for i in own] for own in members]
 
 
 def n_threads() -> int:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
-from featsift.runtime.graphs import combined, computed, each, kept
+from featsift.runtime.graphs import combined, computed, each, grouped, kept
 from featsift.table.column import encode_column
 from featsift.table.convert import as_table, take_columns, unique_names
 from featsift.table.levels import recode
@@ -20,7 +20,7 @@ from featsift.table.sample import sample_rows
 from featsift.table.table import Table
 from featsift.table.usable import ALL_DISTINCT, flaws_of
 
-_SAMPLE_BLOCK_CELLS = 2**21
+_SAMPLE_BLOCK_CELLS = 2**22
 
 
 class Extent(NamedTuple):
@@ -58,18 +58,31 @@ class Partitions:
         return each(on_block, self.parts, self.lengths.tolist(), *columns)
 
     @cached_property
-    def survey(self) -> tuple[Extent, Any]:
-        """From one pass: the extent, and the `sample_rows` as a lazy array, a row per column."""
+    def survey(self) -> "Survey":
         rows = self.local(_positions(self.shape[0]))
-        found = self.map(_survey, rows)
-        both = kept([*(pair[0] for pair in found), *(pair[1] for pair in found)])
-        extent = combined(_add_extents, both[: len(found)])
-        pieces = [
-            da.from_delayed(piece, (self.n_columns + 1, len(own)), np.float64)
-            for piece, own in zip(both[len(found) :], rows, strict=True)
-            if len(own)
-        ]
-        return extent, da.concatenate(pieces, axis=1)
+        heights = np.array([len(own) for own in rows])
+        width = max(1, _SAMPLE_BLOCK_CELLS // int(heights.sum()))
+        groups = grouped(self.map(_survey, rows), heights * self.n_columns, _SAMPLE_BLOCK_CELLS)
+        merged = each(partial(_merge_surveys, width), groups)
+        n_results = 2 + self.n_columns // width
+        pieces = kept([group[i] for i in range(n_results) for group in merged])
+        extents, *blocks = (pieces[i : i + len(merged)] for i in range(0, len(pieces), len(merged)))
+        return Survey(combined(_add_extents, extents), blocks, width)
+
+
+class Survey(NamedTuple):
+    """What one pass finds. `blocks[b]` has the pieces of the `sample_rows` of `width` columns."""
+
+    extent: Extent
+    blocks: list[list[Any]]
+    width: int
+
+    def map(self, work: Callable[[Floats, Mask], Any], positions: Ints) -> list[Any]:
+        runs = np.split(positions, np.flatnonzero(np.diff(positions // self.width)) + 1)
+        blocks = [self.blocks[run[0] // self.width] for run in runs]
+        columns = [run % self.width for run in runs]
+        is_text = [self.extent.is_text[run] for run in runs]
+        return computed(each(partial(_on_sample, work), blocks, columns, is_text))
 
 
 class Block(NamedTuple):
@@ -96,7 +109,7 @@ class PartitionedTable(Table):
     @cached_property
     def extent(self) -> Extent:
         """Of the columns that the table shows."""
-        extent = Extent(*(values[self.positions] for values in self.source.survey[0]))
+        extent = Extent(*(values[self.positions] for values in self.source.survey.extent))
         if (mixed := np.flatnonzero(extent.is_text & extent.is_number)).size:
             raise ValueError(
                 f"Column {self.names(mixed)[0]!r} holds text in some partitions and numbers in "
@@ -116,14 +129,11 @@ class PartitionedTable(Table):
 
     def map_sample(self, work: Callable[[Floats, Mask], Any]) -> list[Any]:
         """`work(values, is_text)` on the workers, for blocks of whole columns of the sample."""
-        sample = self.source.survey[1][self.positions]
-        width = max(1, _SAMPLE_BLOCK_CELLS // sample.shape[1])
-        blocks = sample.rechunk((width, -1), method="tasks").to_delayed().ravel()
-        is_text = np.split(self.extent.is_text, np.arange(width, self.n_columns, width))
-        return computed(each(work, blocks, is_text))
+        return self.source.survey.map(work, self.positions)
 
     def target_sample(self) -> Floats:
-        return np.asarray(self.source.survey[1][-1].compute())
+        (sample,) = self.source.survey.map(_first_column, np.array([self.source.n_columns]))
+        return np.asarray(sample)
 
     def collect(self, rows: Ints) -> Part:
         """The rows at these sorted positions, with all the source's columns, in memory."""
@@ -237,14 +247,30 @@ def _on_block(work: Any, classes: Array | None, part: Part, length: int, *argume
 
 def _survey(block: Block, rows: Ints) -> tuple[Extent, Floats]:
     values, y = block.table.source, block.y
-    low = np.append(np.fmin.reduce(values), y.min()).astype(np.float64)
-    high = np.append(np.fmax.reduce(values), y.max()).astype(np.float64)
+    least, most = (np.fmin, np.fmax) if block.table.has_missing else (np.minimum, np.maximum)
+    low = np.append(least.reduce(values), y.min()).astype(np.float64)
+    high = np.append(most.reduce(values), y.max()).astype(np.float64)
     has_gap = np.zeros(len(low), bool)
     if block.table.has_missing:
         has_gap[:-1] = np.isnan(values).any(axis=0)
     is_text = np.append(block.is_text, False)
     sample = np.vstack([block.table.take_rows(rows).source.T, y[rows]], dtype=np.float64)
     return Extent(low, high, has_gap, is_text, ~is_text & ~np.isnan(low)), sample
+
+
+def _merge_surveys(width: int, surveys: Sequence[tuple[Extent, Floats]]) -> list[Any]:
+    extents, samples = zip(*surveys, strict=True)
+    starts = range(0, len(samples[0]), width)
+    blocks = (np.hstack([sample[start : start + width] for sample in samples]) for start in starts)
+    return [_add_extents(extents), *blocks]
+
+
+def _on_sample(work: Any, pieces: Sequence[Floats], columns: Ints, is_text: Mask) -> Any:
+    return work(np.hstack([piece[columns] for piece in pieces]), is_text)
+
+
+def _first_column(sample: Floats, _is_text: Mask) -> Floats:
+    return np.asarray(sample[0])
 
 
 def _add_extents(extents: Sequence[Extent]) -> Extent:

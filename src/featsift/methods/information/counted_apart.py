@@ -12,7 +12,7 @@ from featsift.methods.information.criteria import MID, MIQ, Candidates
 from featsift.methods.information.entropy import c_log_c
 from featsift.methods.information.packing import Layout, count_tables, merge, pack
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.graphs import combined, each, kept, n_threads
+from featsift.runtime.graphs import combined, each, grouped, kept, n_threads
 from featsift.runtime.kernel import kernel
 from featsift.table.partitioned import PartitionedTable
 
@@ -33,9 +33,7 @@ class PartitionedCounts(BatchedTerms):
         parts = table.source.map(partial(pack, table.positions, cuts, target, layout))
         sizes = table.source.lengths * (layout.bundle[-1] + 3)
         group_bytes = min(_GROUP_BYTES, -(-sizes.sum() // n_threads()))
-        groups = (np.cumsum(sizes) - sizes // 2) // group_bytes
-        members = np.split(np.arange(len(parts)), np.flatnonzero(np.diff(groups)) + 1)
-        self._groups = kept(each(merge, [[parts[i] for i in own] for own in members]))
+        self._groups = kept(each(merge, grouped(parts, sizes, group_bytes)))
         self._n_rows = table.n_rows
 
         n_states, columns = int(layout.n_states.max()), np.arange(table.n_columns)

@@ -18,6 +18,7 @@ from featsift.runtime.kernel import kernel
 from featsift.table.partitioned import Block
 
 _BYTE = 256
+_BLOCK_CELLS, _LEAST_WIDTH = 2**16, 4
 
 
 class Layout(NamedTuple):
@@ -54,12 +55,13 @@ def pack(positions: Ints, cuts: Cuts, target: Cuts | None, layout: Layout, block
     """`target` cuts a numeric target into classes."""
     table = block.table.take_columns(positions)
     bundles = np.zeros((layout.bundle[-1] + 1, table.n_rows), np.uint8)
-
-    def pack_block(start: int, _stop: int, values: Floats) -> None:
+    # One buffer throughout: Dask has workers give memory back at once, so each new one is slow.
+    buffer = np.empty((max(_LEAST_WIDTH, _BLOCK_CELLS // table.n_rows), table.n_rows))
+    for start in range(0, table.n_columns, len(buffer)):
+        values = buffer[: table.n_columns - start]
+        table.columns(slice(start, start + len(values)), values)
         for j, codes in enumerate(_codes(values, cuts, start), start):
             bundles[layout.bundle[j]] += codes * np.uint8(layout.place[j] % _BYTE)
-
-    table.map_columns(pack_block)
     classes = block.y if target is None else _codes(block.y[None].copy(), target, 0)[0]
     return Packed(bundles, classes.astype(np.uint16))
 
