@@ -23,7 +23,9 @@ def against_a_loop(workload):
         train, test = folds[0]
         ranked = X[:, np.argsort(-f_classif(X[train], y[train])[0])[:MAX_K]]
         ks = np.arange(10, MAX_K + 1, 10)
-        theirs = [model.fit(ranked[train, :k], y[train]).score(ranked[test, :k], y[test]) for k in ks]
+        theirs = [
+            model.fit(ranked[train, :k], y[train]).score(ranked[test, :k], y[test]) for k in ks
+        ]
         gap = abs(fitted.cv_results_["split0_test_score"][ks - 1] - theirs).max()
         return gap < 1e-9, f"a refitted fold differs by {gap:.0e}"
 

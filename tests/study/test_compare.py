@@ -9,6 +9,11 @@ from featsift.study import compare as module
 QUICK = {"model": "1nn", "n_splits": 6}
 
 
+class ClassesOnly(fs.MRMR):
+    def _tasks(self):
+        return ("classification",)
+
+
 @pytest.fixture(scope="module")
 def xor():
     X = np.random.default_rng(0).normal(size=(400, 12))
@@ -75,7 +80,7 @@ def test_an_interrupted_run_resumes_and_changed_data_does_not(xor, tmp_path, mon
     [
         ({"methods": ["mrmr", "relief"]}, "Did you mean 'relieff'"),
         (
-            {"methods": ["mrmr", fs.LaplacianScore(graph="class")]},
+            {"methods": ["mrmr", ClassesOnly()]},
             "'amounts'.*cannot do regression",
         ),
         ({"methods": ["mrmr", "mrmr"]}, "twice"),

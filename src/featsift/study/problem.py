@@ -74,7 +74,8 @@ def prepare(
 ) -> Problem:
     """`y`, `group` and `time` are each a column's name, or a value per row."""
     columns = _Columns(X)
-    roles, set_aside = {}, {}
+    roles: dict[str, pd.Series] = {}
+    set_aside: dict[Hashable, str] = {}
     for role, given in (("target", y), ("group", group), ("time", time)):
         if given is not None:
             roles[role], name = columns.role(given, role)
@@ -101,7 +102,7 @@ def prepare(
     if not table.n_columns:
         raise ValueError(f"No column is left to choose from: {listing(ids)} only name the rows.")
 
-    rows, notes = np.arange(table.n_rows), []
+    rows, notes = np.arange(table.n_rows), list[str]()
     if y is not None:
         table, rows, notes = _with_target(table, roles["target"], task)
     ties = (roles[role].iloc[rows] if role in roles else None for role in ("group", "time"))
@@ -126,7 +127,7 @@ class _Columns:
 
     def __init__(self, X: Any) -> None:
         self.given, self.frame = X, as_frame(X)
-        self.matrix = as_matrix(X) if self.frame is None else None
+        self.matrix: Any = as_matrix(X) if self.frame is None else None
         self.names: list[Hashable] = (
             column_names(None, np.arange(self.matrix.shape[1]))
             if self.matrix is not None

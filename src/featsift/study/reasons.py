@@ -33,7 +33,7 @@ def explain_columns(
     chosen_names = table.names(chosen)
     to_chosen = likeness.values[: len(chosen)]
     for j in np.flatnonzero(to_chosen.max(axis=0) >= _OVERLAP):
-        place = to_chosen[:, j].argmax()
+        place = int(to_chosen[:, j].argmax())
         value, name = to_chosen[place, j], chosen_names[place]
         relation = "near-copy of" if value >= NEAR_COPY else "overlaps with"
         reasons[likeness.pool[j]] = f"{relation} the chosen {name} (association {value:.2f})"

@@ -72,4 +72,4 @@ def gains(values: Array, distances: Array, agreement: Array, n_columns: int) -> 
     weights /= (totals * (right + _FLOOR))[:, None]
     # Rows of G sum to zero, so of the squares only the column sums are left.
     weights[np.diag_indices(len(weights))] -= weights.sum(axis=0) / 2
-    return -2 * np.einsum("vi,vi->v", values @ weights, values).astype(np.float64)
+    return np.asarray(-2 * np.einsum("vi,vi->v", values @ weights, values), np.float64)

@@ -71,7 +71,7 @@ class Search:
             merits = single / spread - costs
             merits[picks] = -1e9
             if len(picks) >= min(n_steps, len(pool)):
-                return pool[picks + best_first(merits)[: len(pool) - len(picks)].tolist()]
+                return pool.take(picks + best_first(merits)[: len(pool) - len(picks)].tolist())
 
             latest = best_first(merits, 1).tolist()
             best = merits[latest[0]]

@@ -70,7 +70,7 @@ def standard_ranks(target: Target) -> Floats:
 def target_directions(target: Target) -> Floats:
     """A few centred, orthonormal columns: the ranks, or contrasts of the commonest classes."""
     if target.classes is None:
-        return standard_ranks(target)[:, None] / np.sqrt(len(target.values))
+        return np.asarray(standard_ranks(target)[:, None] / np.sqrt(len(target.values)))
     commonest = np.argsort(-np.bincount(target.values), kind="stable")[:-1][:_TARGET_DIRECTIONS]
     indicators = (target.values[:, None] == commonest) * 1.0
     return np.asarray(np.linalg.qr(indicators - indicators.mean(axis=0))[0])

@@ -1,0 +1,68 @@
+"""Held-out accuracy of Auto beside the single methods, with 1-NN and with a linear model."""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from benchmarks.studies.tables import GENERATORS
+from benchmarks.workloads import load
+from featsift.methods.names import make_selector
+from featsift.runtime.tasks import run_tasks
+from featsift.runtime.threads import threads
+from featsift.study.contest import Arena
+from featsift.table.convert import as_table
+from featsift.validation.folds import Design
+from featsift.validation.judge import Judge
+
+METHODS = "auto mrmr mrmr-fcq jmi jmim cmim disr f-test forest relieff rfs grfs"
+TUNED_ON = "colon GLIOMA Prostate-GE lung_small TOX-171 warpAR10P madelon BASEHOCK redundant rare"
+HELD_BACK = "ALLAML lung_4level lymphoma Yale COIL20 digits interactions factors"
+REGRESSION = "friedman linear"
+KS, MODELS, N_SPLITS = (10, 20), ("1nn", "linear"), 20
+
+
+def table_of(name):
+    if name in GENERATORS:
+        return as_table(*GENERATORS[name](np.random.default_rng(0)))
+    return as_table(*(load_digits(return_X_y=True) if name == "digits" else load(name)))
+
+
+def scores(table, task):
+    method, fold = task
+    order = make_selector(method, k=max(KS)).fit(table.take_rows(fold[0])).order_
+    scoring = None if table.y.classes is None else "accuracy"
+    return [
+        (method, model, k, 100 * outcome.score)
+        for model in MODELS
+        for k in KS
+        for outcome in Judge.of(model, scoring, table.y, 0).outcomes(table, fold, [order[:k]])
+    ]
+
+
+def main(methods):
+    warnings.simplefilter("ignore")
+    frames = []
+    for part, names in {"tuned on": TUNED_ON, "held back": HELD_BACK, "R²": REGRESSION}.items():
+        for name in names.split():
+            table = table_of(name)
+            splits = Arena(table, Design(), None, KS, seed=0).splits(N_SPLITS)
+            with threads(None):
+                found = run_tasks(scores, table, [(m, fold) for m in methods for fold in splits])
+            rows = pd.DataFrame(
+                [r for each in found for r in each], columns=["method", "model", "k", "score"]
+            )
+            frames.append(rows.assign(part=part, table=name))
+            at_20 = rows[rows["k"] == 20].groupby("method", sort=False)["score"].mean()
+            print(name, at_20.round(1).to_dict(), flush=True)
+    rows = pd.concat(frames)
+    rows = pd.concat([rows, rows[rows["part"] != "R²"].assign(part="all classes")])
+    print(
+        rows.pivot_table("score", "method", ["part", "k", "model"], sort=False).round(1).to_string()
+    )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or METHODS.split())
