@@ -106,6 +106,26 @@ def test_shuffling_the_rows_of_colon_changes_nothing(selector, public_data):
         assert_array_equal(shuffled.order_, expected.order_)
 
 
+@pytest.mark.parametrize("selector", [ReliefF, MultiSURF])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_flag_that_all_neighbours_share_still_gets_its_place(selector, task):
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["noise", "strong"])
+    frame[["idle flag", "flag"]] = rng.random((2000, 2)) < 0.5
+    y = frame["strong"] + frame["flag"] + rng.normal(size=2000) / 2
+    fitted = selector("all").fit(frame, y > 0.5 if task == "classification" else y)
+    summary = fitted.summary().set_index("feature")
+    assert summary.index[:2].tolist() == ["strong", "flag"]
+    assert summary.loc["flag", "score"] == 0
+    assert 0 < summary.loc["flag", "ranked_by"] < summary.loc["strong", "score"]
+
+
+def test_hits_and_misses_that_cancel_are_not_taken_for_unseen():
+    fitted = ReliefF(1).fit([[0.0], [1], [0.5], [0.5]], [0, 0, 1, 1])
+    assert fitted.scores_.tolist() == [0]
+    assert "ranked_by" not in fitted.summary()
+
+
 def test_one_wild_target_value_does_not_hide_the_signal():
     X = np.random.default_rng(4).normal(size=(300, 10))
     y = X[:, 3] + X[:, 7]

@@ -61,9 +61,9 @@ def fill_strip(
         is_text = start >= first_text
         count = min(CHUNK, (n_words if is_text else first_text) - start)
         for q in range(len(out)):
-            p, lane = divmod(np.uint64(queries[min(q, last)]), np.uint64(width))
+            home, lane = divmod(np.uint64(queries[min(q, last)]), np.uint64(width))
             for w in range(count):
-                packed[q, w] = panels[p, np.uint64(start + w), lane]
+                packed[q, w] = panels[home, np.uint64(start + w), lane]
         for p in range(n_panels):
             at = (p * n_words + start) * width
             for q in range(0, len(out), TILE_ROWS):

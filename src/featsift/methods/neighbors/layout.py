@@ -28,11 +28,11 @@ def pack_words(
     rows: Array, first_row: int, first: int, count: int, panels: Array, lane: int, word: int
 ) -> None:
     """Copy `count` columns of some rows to the panels, at a given lane and word."""
-    p, lane = divmod(np.uint64(lane), np.uint64(panels.shape[2]))
+    p, offset = divmod(np.uint64(lane), np.uint64(panels.shape[2]))
     for w in range(count):
         for r in range(PACK_ROWS):
             value = rows[np.uint64(first_row + r), np.uint64(first + w)]
-            panels[p, np.uint64(word + w), lane + np.uint64(r)] = value
+            panels[p, np.uint64(word + w), offset + np.uint64(r)] = value
 
 
 @kernel(reorder=True, borrow=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from featsift.methods.base import Selector, TargetUse
 from featsift.methods.neighbors.graph import graph_scatter
-from featsift.methods.neighbors.relief import relief_scores
+from featsift.methods.neighbors.relief import estimate_unseen, relief_scores
 from featsift.methods.neighbors.trace import Scatter, target_scatter
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
@@ -61,8 +61,7 @@ class ReliefF(Selector):
         seed, sample = as_seed(self.random_state), None
         if self.n_samples is not None and self.n_samples < table.n_rows:
             sample = np.random.default_rng(seed).choice(table.n_rows, self.n_samples, replace=False)
-        scores = relief_scores(table, int(self.n_neighbors), bool(self.clip), sample)
-        return _by_score(scores, k)
+        return _by_relief(table, k, int(self.n_neighbors), bool(self.clip), sample)
 
 
 class MultiSURF(Selector):
@@ -92,8 +91,7 @@ class MultiSURF(Selector):
         check_flag("clip", self.clip)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
-        scores = relief_scores(table, None, bool(self.clip))
-        return _by_score(scores, k)
+        return _by_relief(table, k, None, bool(self.clip))
 
 
 class LaplacianScore(Selector):
@@ -218,6 +216,16 @@ class TraceRatio(Selector):
         scatter, keep = self._depends_on_k
         chosen = scatter.best_set(k - len(self._keep) + len(keep), keep)
         return self._complete(scatter.ranking(chosen).order, k)
+
+
+def _by_relief(
+    table: Table, k: int | None, n_neighbors: int | None, clip: bool, sample: Ints | None = None
+) -> Ranking:
+    scores, is_unseen = relief_scores(table, n_neighbors, clip, sample)
+    if not is_unseen.any():
+        return _by_score(scores, k)
+    estimates = estimate_unseen(table, scores, is_unseen, clip)
+    return Ranking(_by_score(estimates, k).order, scores, {"ranked_by": estimates})
 
 
 def _by_score(scores: Floats, k: int | None) -> Ranking:

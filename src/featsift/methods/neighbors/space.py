@@ -97,9 +97,9 @@ class Space:
 
     def nearest(self, queries: Ints, strip: Array, bounds: Ints, k: int) -> Pairs:
         """The `k` nearest rows to each query, in each group of rows."""
-        errors = self.relative_error, self.errors[queries] + 2e-9 * self.unit
-        exact = self.rows, self.n_columns, self.squared
-        return nearest_pairs(strip, queries, bounds, min(k, self.n_rows), *errors, *exact)
+        errors, k = self.errors[queries] + 2e-9 * self.unit, min(k, self.n_rows)
+        exact = self.rows, self.n_columns, bool(self.squared)
+        return nearest_pairs(strip, queries, bounds, k, self.relative_error, errors, *exact)
 
     def _strip_height(self) -> int:
         terms = self.n_rows * self.n_columns
