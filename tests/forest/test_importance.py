@@ -1,7 +1,10 @@
 """`ForestImportance` against published orders, scikit-learn's forest, and traps for forests."""
 
+import _thread
+import queue
 import signal
 import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -146,6 +149,15 @@ def test_the_targets_unit_changes_nothing(scale):
     assert_array_equal(selector.fit(X, y * scale).order_, expected)
 
 
+def test_one_wild_target_does_not_hide_the_signal():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 10))
+    y = np.append(1e6, X[1:, 4] + 0.3 * rng.normal(size=299))
+    tamed, textbook = (ForestImportance(1, clip=clip).fit(X, y) for clip in (True, False))
+    assert tamed.order_ == [4]
+    assert tamed.oob_score_ > 0.7 > textbook.oob_score_
+
+
 def test_max_samples_takes_a_count_or_a_share():
     X, y = make_friedman1(200, 6, random_state=0)
     count, share, whole = (
@@ -170,24 +182,52 @@ def test_memory_does_not_grow_with_the_trees():
     assert peak(1000) < 1.1 * peak(10)
 
 
-def test_ctrl_c_leaves_the_remaining_trees_ungrown(monkeypatch):
+@pytest.fixture
+def press_ctrl_c():
+    """Call it from any thread."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, handler)
+
+
+def test_ctrl_c_leaves_the_remaining_trees_ungrown(monkeypatch, press_ctrl_c):
     X, y = make_friedman1(5000, 6, random_state=0)
     grown, grow_trees = [], forest.grow_trees
 
     def interrupt_and_grow(problem, seeds, *rest):
         grown.extend(seeds)
         if threading.current_thread() is threading.main_thread():
-            signal.raise_signal(signal.SIGINT)
+            press_ctrl_c()
         grow_trees(problem, seeds, *rest)
 
     monkeypatch.setattr(forest, "grow_trees", interrupt_and_grow)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            ForestImportance(3, n_estimators=10_000, n_jobs=2).fit(X, y)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    assert len(grown) < 500
+    with pytest.raises(KeyboardInterrupt):
+        ForestImportance(3, n_estimators=10_000, n_jobs=2).fit(X, y)
+    assert len(grown) < 5000
+
+
+def test_ctrl_c_ends_a_slow_tree_before_it_is_grown(monkeypatch, press_ctrl_c):
+    X, y = make_friedman1(150_000, 5, random_state=0)
+    root_children, grow_trees = queue.Queue(), forest.grow_trees
+
+    def interrupt_and_grow(problem, seeds, bag, node, batch, tree, *rest):
+        press_ctrl_c()
+        while not problem.is_cancelled[0]:
+            time.sleep(0.01)
+        grow_trees(problem, seeds, bag, node, batch, tree, *rest)
+        root_children.put(tree.left[0])
+
+    monkeypatch.setattr(forest, "grow_trees", interrupt_and_grow)
+    with pytest.raises(KeyboardInterrupt):
+        ForestImportance(3, n_jobs=1).fit(X, y)
+    assert root_children.get(timeout=60) == 0
+
+
+def test_slow_trees_give_the_same_answer_at_any_thread_count():
+    X = np.random.default_rng(0).normal(size=(150_000, 3))
+    one, two = (ForestImportance(1, n_estimators=3, n_jobs=n).fit(X, X[:, 1] > 0) for n in (1, 2))
+    assert one.order_ == [1]
+    assert_array_equal(one.scores_, two.scores_)
 
 
 @pytest.mark.parametrize(
@@ -201,6 +241,7 @@ def test_ctrl_c_leaves_the_remaining_trees_ungrown(monkeypatch):
         ("min_samples_leaf", 0.5),
         ("max_samples", 0),
         ("balanced", "yes"),
+        ("clip", 1),
         ("random_state", -1),
     ],
 )

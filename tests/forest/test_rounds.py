@@ -64,7 +64,7 @@ def test_a_kept_column_is_in_every_forest(planted):
 @pytest.mark.parametrize("kind", [ForestElimination, Boruta])
 def test_the_table_is_coded_once(planted, monkeypatch, kind):
     calls, code_table = [], selectors.code_table
-    monkeypatch.setattr(selectors, "code_table", lambda t: calls.append(t) or code_table(t))
+    monkeypatch.setattr(selectors, "code_table", lambda *a: calls.append(a) or code_table(*a))
     kind(n_estimators=10).fit(*planted)
     assert len(calls) == 1
 

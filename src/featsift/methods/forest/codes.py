@@ -10,6 +10,7 @@ from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
 from featsift.table.levels import level_counts, pool_levels, recode
+from featsift.table.scaling import clip_columns
 from featsift.table.table import Table
 
 
@@ -47,13 +48,16 @@ class CodedTable:
         )
 
 
-def code_table(table: Table) -> CodedTable:
+def code_table(table: Table, clip: bool = True) -> CodedTable:
+    """`clip` tames a numeric target, of which one wild value could be all the variance."""
     table.require_dense(5)  # The codes, then a copy with shadows, by column and by row.
     target = table.y.values.astype(np.float64)
-    row_order = np.argsort(target, kind="stable")
     if not table.y.n_classes:
+        if clip:
+            clip_columns(target[None])
         target /= 2.0 ** (np.frexp(abs(target).max())[1] - 1)  # Now squares cannot overflow.
         target = (target - target.mean()) / target.std()
+    row_order = np.argsort(target, kind="stable")
 
     codes = np.empty((table.n_columns, table.n_rows), np.uint8)
     n_codes, has_gap = np.empty(table.n_columns, np.int64), np.empty(table.n_columns, bool)

@@ -1,7 +1,11 @@
 """Grow trees on threads, score each as it finishes, and keep only the sums."""
 
 import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,13 +16,14 @@ from featsift.methods.forest.out_of_bag import permute_columns, vote
 from featsift.methods.forest.sorting import sorting_networks
 from featsift.methods.forest.state import Bag, Batch, Cells, Node, Problem, Totals, Tree, Walks
 from featsift.methods.forest.tree import grow_tree
-from featsift.runtime.arrays import Array, Floats
+from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
 
 PERMUTATION, GINI, CORRECTED_GINI = IMPORTANCES = ("oob_permutation", "gini", "corrected_gini")
 _BLOCK_CELLS = 2**20  # Rows times candidate columns in a block of trees: some milliseconds.
+_SLOW_TREE_CELLS = 2**21  # From here, Ctrl-C does not wait for a tree to finish.
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,8 @@ def grow_forest(
     sums = _OrderedSums(state.new_totals(n_rows, n_scored, n_classes))
 
     def grow_block(start: int, stop: int) -> None:
+        if problem.is_cancelled[0]:
+            raise CancelledError
         totals = state.new_totals(n_rows, n_scored, n_classes)
         grow_trees(
             problem,
@@ -87,8 +94,24 @@ def grow_forest(
 
     tree_cells = problem.n_draws * max(n_candidates, 16)
     block_size = min(_BLOCK_CELLS // tree_cells + 1, max(32, -(-settings.n_trees // 4)))
-    run_blocks(grow_block, settings.n_trees, block_size, label)
+    grow_all = partial(run_blocks, grow_block, settings.n_trees, block_size, label)
+    if tree_cells < _SLOW_TREE_CELLS:
+        grow_all()
+    else:
+        _run_aside(grow_all, problem.is_cancelled)
     return _summarise(sums.totals, table, settings)
+
+
+def _run_aside(work: Callable[[], object], is_cancelled: Mask) -> None:
+    """Work on another thread, because one that is inside a kernel cannot hear Ctrl-C."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(copy_context().run, work)
+            while wait([future], timeout=0.1).not_done:  # On Windows an endless wait is deaf too.
+                pass
+            future.result()
+        finally:
+            is_cancelled[0] = True
 
 
 def as_problem(table: CodedTable, n_candidates: int, settings: Settings) -> Problem:
@@ -109,6 +132,7 @@ def as_problem(table: CodedTable, n_candidates: int, settings: Settings) -> Prob
         n_rows if settings.max_samples is None else _count_of(settings.max_samples, n_rows),
         settings.balanced,
         sorting_networks(),
+        np.zeros(1, bool),
     )
 
 

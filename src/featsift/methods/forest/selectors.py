@@ -26,6 +26,7 @@ class _ForestSelector(Selector):
     min_samples_leaf: int
     max_samples: float | None
     balanced: bool
+    clip: bool
     random_state: Seed
 
     _sees_missing = True
@@ -36,6 +37,7 @@ class _ForestSelector(Selector):
         _check_amount("max_features", self.max_features, also=["auto", "sqrt", "log2"])
         _check_amount("max_samples", self.max_samples, also=[None])
         check_flag("balanced", self.balanced)
+        check_flag("clip", self.clip)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             as_seed(self.random_state)
 
@@ -75,6 +77,7 @@ class ForestImportance(_ForestSelector):
     min_samples_leaf : the fewest bootstrap draws in a leaf.
     max_samples : the bootstrap draws per tree: a count, a share, or None for one per row.
     balanced : whether permutation importance weighs the classes equally, rather than the rows.
+    clip : whether to tame wild values of a numeric target. Columns count only by their order.
     random_state : the seed.
 
     See `Selector` for `k`, `keep`, `task` and `n_jobs`.
@@ -94,6 +97,7 @@ class ForestImportance(_ForestSelector):
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
         balanced: bool = True,
+        clip: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -106,6 +110,7 @@ class ForestImportance(_ForestSelector):
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
         self.balanced = balanced
+        self.clip = clip
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs
@@ -117,7 +122,9 @@ class ForestImportance(_ForestSelector):
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         settings = self._settings(self.importance)
-        forest = grow_forest(code_table(table), settings, self._generator(), "Growing trees")
+        forest = grow_forest(
+            code_table(table, self.clip), settings, self._generator(), "Growing trees"
+        )
         self.oob_score_ = forest.oob_score
         details = {"standard_error": forest.standard_error}
         return Ranking(best_first(forest.importance, k), forest.importance, details)
@@ -155,6 +162,7 @@ class ForestElimination(_ForestSelector):
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
         balanced: bool = True,
+        clip: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -168,6 +176,7 @@ class ForestElimination(_ForestSelector):
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
         self.balanced = balanced
+        self.clip = clip
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs
@@ -181,7 +190,7 @@ class ForestElimination(_ForestSelector):
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         settings, last_size = self._settings(self.importance), max(k or 1, len(keep))
         rounds = eliminate(
-            code_table(table), settings, self._generator(), self.step, last_size, keep
+            code_table(table, self.clip), settings, self._generator(), self.step, last_size, keep
         )
         errors, standard_errors = error_curve(rounds)
         self.path_ = pd.DataFrame(
@@ -235,6 +244,7 @@ class Boruta(_ForestSelector):
         min_samples_leaf: int = 1,
         max_samples: float | None = None,
         balanced: bool = True,
+        clip: bool = True,
         keep: Any = None,
         task: str = "auto",
         n_jobs: int | None = None,
@@ -248,6 +258,7 @@ class Boruta(_ForestSelector):
         self.min_samples_leaf = min_samples_leaf
         self.max_samples = max_samples
         self.balanced = balanced
+        self.clip = clip
         self.keep = keep
         self.task = task
         self.n_jobs = n_jobs
@@ -261,7 +272,9 @@ class Boruta(_ForestSelector):
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         settings, rng = self._settings(PERMUTATION), self._generator()
-        found = boruta.run_boruta(code_table(table), settings, rng, self.alpha, self.max_iter, keep)
+        found = boruta.run_boruta(
+            code_table(table, self.clip), settings, rng, self.alpha, self.max_iter, keep
+        )
         order = best_first(found.importance)
         order = order[np.lexsort((-found.rounds[order], found.decisions[order]))]
         decisions = found.decisions[order]

@@ -50,6 +50,7 @@ class Problem(NamedTuple):
     n_draws: int
     balanced: bool  # Whether each class has an equal part in the out-of-bag error.
     network: Array  # The comparators that sort m rows are from `network[m]` to `network[m + 1]`.
+    is_cancelled: Mask  # One flag, which another thread sets to end the trees that are growing.
 
 
 class Tree(NamedTuple):

@@ -32,7 +32,7 @@ def grow_tree(problem: Problem, n_in: int, bag: Bag, node: Node, batch: Batch, t
         n_groups, weight, mean, tree.impurity[here] = _group_rows(problem, rows, bag, node)
         cells = cells_for(problem, len(rows))
         column = NO_SPLIT
-        if n_groups > 1 and weight >= 2 * problem.least_leaf:
+        if n_groups > 1 and weight >= 2 * problem.least_leaf and not problem.is_cancelled[0]:
             column = find_split(problem, cells, rows, n_groups, weight, bag, node, batch, sides)
 
         if column == NO_SPLIT:
