@@ -8,8 +8,9 @@ from featsift.methods.base import Selector
 from featsift.methods.information.binning import MOST_BINS, Rule, code_table, code_target
 from featsift.methods.information.correlated import CorrelatedTerms
 from featsift.methods.information.counted import CountedTerms
-from featsift.methods.information.criteria import CRITERIA, FCD, FCQ, MID
+from featsift.methods.information.criteria import CRITERIA, FCD, FCQ, MID, MIQ
 from featsift.methods.information.greedy import Path, Terms, search
+from featsift.methods.information.planes import PlaneTerms, suits_planes
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count, check_flag
@@ -54,7 +55,10 @@ class _InformationSelector(Selector):
             return _partitioned_terms(table, rule, criterion)
         if criterion in (FCD, FCQ):
             return CorrelatedTerms(table, rule.clip, k)
-        return CountedTerms(code_table(table, rule), *code_target(table.y, rule), criterion, k)
+        coded, (classes, n_classes) = code_table(table, rule), code_target(table.y, rule)
+        if criterion in (MID, MIQ) and suits_planes(coded, n_classes):
+            return PlaneTerms(coded, classes, n_classes, k)
+        return CountedTerms(coded, classes, n_classes, criterion, k)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None

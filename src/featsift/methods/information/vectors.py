@@ -14,7 +14,7 @@ LANES = 8
 _BYTES, _WORDS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(64), LANES)
 
 # How many `count_overlaps` calls per word cost as much as a histogram of the word's 64 rows.
-BREAK_EVEN = 64 if binding.get_host_cpu_features().get("avx512vpopcntdq") else 14
+BREAK_EVEN = 64 if binding.get_host_cpu_features().get("avx512vpopcntdq") else 28
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to: Any) -> Any:
