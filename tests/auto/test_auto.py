@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.stats.contingency import association as cramers_v
 
 import featsift as fs
@@ -50,6 +51,24 @@ def test_copies_come_last_even_with_gaps():
     order = fs.Auto("all").fit(X, drivers.sum(axis=1) > 2).order_
     assert sorted(order[:3] % 3) == sorted(order[-3:] % 3) == [0, 1, 2]
     assert max(*order[:3], *order[-3:]) < 6
+
+
+def test_a_nearly_constant_column_is_nobodys_partner():
+    rng = np.random.default_rng(1)
+    y = rng.integers(2, size=3000)
+    signal = rng.random((3000, 5)) < 0.05 + 0.25 * y[:, None]
+    X = sparse.hstack([signal * 1.0, sparse.random_array((3000, 50_000), density=0.001, rng=0)])
+    assert sorted(fs.Auto(5).fit(X, y).order_) == [0, 1, 2, 3, 4]
+
+
+def test_many_levels_neither_help_noise_nor_hide_a_signal():
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame(rng.normal(size=(2000, 30))).add_prefix("x")
+    region = rng.integers(20, size=2000)
+    y = 1.5 * (region % 2) + 0.5 * frame["x0"] + 0.25 * frame["x1"] + rng.normal(size=2000) > 0.75
+    codes = {f"code{n}": rng.integers(n, size=2000).astype(str) for n in (10, 30, 800)}
+    selector = fs.Auto(3).fit(frame.assign(region=region.astype(str), **codes), y)
+    assert selector.summary()["feature"].tolist() == ["region", "x0", "x1"]
 
 
 def test_a_smaller_k_gives_the_start_of_a_larger_one():

@@ -120,6 +120,29 @@ def test_k_keep_model_and_scoring_are_obeyed(customers):
     assert fs.select(customers, "left", fs.MRMR(k=4), model="1nn").k == 4
 
 
+def test_words_as_labels_make_the_rarer_class_positive(customers):
+    frame, is_rare = customers[["spend", "visits"]], customers["spend"] + customers["a"] > 1
+    scores = [
+        fs.select(frame, y, scoring="f1", **QUICK).score
+        for y in (is_rare, np.where(is_rare, "ill", "well"), np.where(is_rare, "ill", "healthy"))
+    ]
+    assert scores == pytest.approx([scores[0]] * 3)
+
+
+def test_two_groups_or_two_positives_prove_nothing(customers):
+    frame, y = customers[["spend", "a"]], customers["spend"] + 0.5 * customers["a"] > 0
+    assert not fs.select(frame, y, group=np.arange(300) % 2, **QUICK).beats_chance
+    assert np.ptp(fs.select(frame, np.arange(300) < 2, **QUICK).interval) > 0.5
+
+
+def test_names_of_any_type_can_be_saved(customers, tmp_path):
+    frame = customers[["spend", "a"]].set_axis(pd.MultiIndex.from_product([["x"], [1, 2]]), axis=1)
+    fs.select(frame, customers["left"], "f-test", k=1).save(tmp_path)
+    assert fs.load(tmp_path).transform(frame).columns.tolist() == [("x", 1)]
+    numbered = pd.DataFrame(frame.to_numpy())
+    assert fs.select(numbered, customers["left"].rename(0), "f-test", k=1).features == [0]
+
+
 def test_a_method_that_decides_k_is_left_to(customers):
     found = fs.select(customers, "left", fs.Boruta(n_estimators=50), drop="refund", model="1nn")
     assert set(found.features) == {"spend", "spend_cents", "visits", "plan"}
@@ -140,6 +163,7 @@ def test_a_method_that_decides_k_is_left_to(customers):
         ({"k": 3, "max_k": 5}, "not both"),
         ({"k": 1, "keep": ["a", "b"]}, "keep names 2"),
         ({"model": "tree"}, "--model"),
+        ({"model": "svm", "scoring": "neg_log_loss"}, "needs probabilities"),
     ],
 )
 def test_mistakes_are_named(customers, options, message):

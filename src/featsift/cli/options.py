@@ -81,7 +81,14 @@ def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=text)],
+            annotation=Annotated[
+                kind | None,
+                Option(
+                    f"--{name.replace('_', '-')}",
+                    metavar=_NAMES if kind == list[str] else None,
+                    help=text,
+                ),
+            ],
         )
         for name, (kind, text) in _FILE_OPTIONS.items()
     ]

@@ -160,10 +160,12 @@ class _Columns:
         argument = "y" if role == "target" else role
         check_paired(self.given, given, argument)
         series = as_series(given, argument)
-        # `select(df, df["status"])` must not find the answer among the candidates.
-        is_column = self.frame is not None and series.name in self.names
-        if is_column and len(series) == len(self.frame):
-            return series, series.name
+        # `select(df, df["status"] == "ill")` must not find the answer among the candidates. A
+        # number, though, is any series' name by default, so there the values must match too.
+        name = series.name
+        if self.frame is not None and name in self.names:
+            is_same = np.array_equal(self._series(name), series)
+            return series, name if is_same or isinstance(name, str) else None
         return series, None
 
     def _series(self, name: Hashable) -> pd.Series:

@@ -67,7 +67,7 @@ def reduced_table(X: Any, problem: Problem, features: Sequence[Hashable]) -> pd.
         cells = as_matrix(X)[:, [int(str(name)[1:]) for name in names]]
         reduced = pd.DataFrame(cells.toarray() if sparse.issparse(cells) else cells, columns=names)
     elif frame is X:
-        reduced = frame[names].copy()
+        reduced = frame[names].set_axis(pd.Index(names, tupleize_cols=False), axis=1).copy()
     else:
         reduced = pd.DataFrame({name: as_series(frame[name].to_native(), "X") for name in names})
     for role in ("group", "time", "target"):

@@ -123,6 +123,8 @@ def _run(X: Any, problem: Problem, procedure: Procedure) -> Selection:
         raise ValueError(f"{judge.metric.name} is undefined on some test rows; set scoring.")
     units = problem.design.units(table.n_rows)
     chance = _mean_score(table, folds, replace(judge, model=chance_model(table.y)), chosen[:1])
+    if judge.metric.name == "r2":  # A constant guess scores below 0 by its bad luck alone.
+        chance = 0.0
     with_all = None
     if table.n_rows * table.n_columns <= _MOST_BASELINE_CELLS:
         with_all = _mean_score(table, folds, judge, np.arange(table.n_columns))

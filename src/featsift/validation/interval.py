@@ -42,13 +42,20 @@ def score_interval(
     ]
     between_folds = scores.var(ddof=1) if len(scores) > 1 else 0.0
     variance = max(2 * np.mean(variances), between_folds) / len(scores)
+    tested = np.concatenate([test for _, test in folds])
+    n_units = len(np.unique(units[tested]))
     if metric.name == "r2":
-        return score - _Z * np.sqrt(variance), min(1.0, score + _Z * np.sqrt(variance))
+        reach = float(special.stdtrit(max(n_units - 1, 1), 0.975) * np.sqrt(variance))
+        return score - reach, min(1.0, score + reach)
+    # Resampling sees no doubt where a fold has one group, or one row of a class.
+    most = float(n_units)
+    if metric.name != "accuracy":
+        per_class = np.unique(
+            np.unique([truth[tested], units[tested]], axis=1)[0], return_counts=True
+        )[1]
+        most = min(most, len(per_class) ** 2 / (1 / per_class).sum())
     # A perfect score has no variance, so Wilson's interval stands in for the normal one.
-    n_units = len(np.unique(units[np.concatenate([test for _, test in folds])]))
-    size = score * (1 - score) / variance if variance > 0 else n_units / 2
-    if variance == 0 and metric.name != "accuracy":
-        size = min(size, float(np.bincount(truth).min()))
+    size = min(most, score * (1 - score) / variance) if variance > 0 else most / 2
     centre, widening = score + _Z**2 / (2 * size), 1 + _Z**2 / size
     reach = _Z * np.sqrt(score * (1 - score) / size + (_Z / (2 * size)) ** 2)
     return float(max(0, (centre - reach) / widening)), float(min(1, (centre + reach) / widening))

@@ -13,7 +13,7 @@ from featsift.table.table import Table
 from featsift.table.target import Target
 from featsift.validation.encoding import Encoded, encode
 from featsift.validation.folds import Fold
-from featsift.validation.metrics import Metric, as_metric
+from featsift.validation.metrics import Metric, as_metric, model_labels
 from featsift.validation.models import Model, as_model
 from featsift.validation.nearest import nearest_rows
 
@@ -33,7 +33,18 @@ class Judge:
     @classmethod
     def of(cls, model: Any, scoring: Any, target: Target, seed: int) -> "Judge":
         metric = as_metric(scoring, target)
-        return cls(as_model(model, target, metric, seed), metric)
+        found = as_model(model, target, metric, seed)
+        is_named = isinstance(scoring, str)
+        if (
+            is_named
+            and metric.needs_probabilities
+            and not hasattr(found.estimator, "predict_proba")
+        ):
+            raise ValueError(
+                f"scoring (--scoring) {scoring!r} needs probabilities, which {found.description} "
+                "does not give. Choose another model (--model)."
+            )
+        return cls(found, metric)
 
     def outcomes(self, table: Table, fold: Fold, subsets: Sequence[Ints]) -> list[Outcome]:
         """An outcome per subset of the table's columns."""
@@ -51,7 +62,7 @@ class Judge:
         ]
 
     def _fit(self, train: Any, test: Any, target: Target, fold: Fold) -> Outcome:
-        labels = _labels(target)
+        labels = model_labels(target)
         y = target.values if labels is None else labels[target.values]
         with config_context(assume_finite=True):
             fitted = clone(self.model.estimator).fit(train, y[fold[0]])
@@ -65,19 +76,6 @@ class Judge:
             else:
                 prediction = fitted.predict_proba(test)[:, -1]
         return Outcome(self.metric.formula(target.values[fold[1]], prediction), prediction)
-
-
-def _labels(target: Target) -> Array | None:
-    """The user's own labels, which `pos_label` and `class_weight` name, if models take them."""
-    if target.classes is None:
-        return None
-    labels = np.array(target.classes.tolist())
-    are_whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
-    return (
-        labels
-        if (labels.dtype.kind in "iubU" or are_whole) and (labels[1:] > labels[:-1]).all()
-        else None
-    )
 
 
 def _nearest_per_subset(encoded: Encoded, subsets: Sequence[Ints]) -> list[Ints]:

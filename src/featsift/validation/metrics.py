@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn import metrics
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from featsift.runtime.arrays import Array
 from featsift.runtime.options import nearest
 from featsift.table.target import Target
 
+_OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
 _REGRESSION_WORDS = ("error", "deviance", "r2", "explained_variance", "d2_absolute", "pinball")
 
 
@@ -47,7 +49,42 @@ def as_metric(scoring: Any, target: Target) -> Metric:
         raise ValueError("scoring (--scoring) 'roc_auc' needs two classes; try 'roc_auc_ovr'.")
     if scoring in _FORMULAS:
         return Metric(scoring, formula=_FORMULAS[scoring])
+    if scoring in _OF_ONE_CLASS and target.classes is not None:
+        if target.n_classes == 2:
+            return Metric(scoring, scorer=_of_positive_class(scoring, target))
+        if scoring != "average_precision":
+            raise ValueError(
+                f"scoring (--scoring) {scoring!r} needs two classes; try '{scoring}_macro'."
+            )
     return Metric(scoring, scorer=get_scorer(scoring))
+
+
+def _of_positive_class(scoring: str, target: Target) -> Any:
+    """The positive class is 1 or True, as in scikit-learn; failing that, the rarer one."""
+    labels = model_labels(target)
+    labels = np.arange(2) if labels is None else labels
+    is_one = [label == 1 for label in np.asarray(target.classes).tolist()]
+    positive = is_one.index(True) if any(is_one) else np.bincount(target.values).argmin()
+    ranks = scoring == "average_precision"
+    return make_scorer(
+        getattr(metrics, f"{scoring}_score"),
+        pos_label=labels[positive],
+        response_method=("decision_function", "predict_proba") if ranks else "predict",
+        **({} if ranks else {"zero_division": 0}),
+    )
+
+
+def model_labels(target: Target) -> Array | None:
+    """The user's own labels, which `pos_label` and `class_weight` name, if models take them."""
+    if target.classes is None:
+        return None
+    labels = np.array(target.classes.tolist())
+    are_whole = labels.dtype.kind == "f" and (labels == np.rint(labels)).all()
+    return (
+        labels
+        if (labels.dtype.kind in "iubU" or are_whole) and (labels[1:] > labels[:-1]).all()
+        else None
+    )
 
 
 def metric_title(name: str) -> str:

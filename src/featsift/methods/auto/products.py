@@ -3,12 +3,14 @@
 import numpy as np
 from scipy import special
 
+from featsift.methods.auto.variables import rescale
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 
 _MOST_PAIRS = 60
 _FALSE_PAIRS = 0.1  # Expected in a table of noise.
 _LEAST_VARIANCE = 0.05
+_CLIPPED_SDS = 4
 _BLOCK = 128
 
 
@@ -18,7 +20,7 @@ def telling_products(values: Array, directions: Floats) -> Ints:
     Each variable brings one pair at most, so that a few strong ones cannot crowd out the rest.
     """
     n_variables, n_rows = values.shape
-    values = values / np.sqrt(np.square(values).mean(axis=1, keepdims=True) + 1e-6)
+    values = rescale(values.copy())
     squares, contrasts = np.square(values), directions.T.astype(np.float32)
 
     def best_partners(start: int, stop: int) -> tuple[Ints, Floats]:
@@ -34,3 +36,16 @@ def telling_products(values: Array, directions: Floats) -> Ints:
     best = np.argsort(-evidence, kind="stable")[:_MOST_PAIRS]
     best = best[evidence[best] > least]
     return np.unique(np.sort(np.column_stack([best, partners[best]])), axis=0)
+
+
+def multiply(values: Array, pairs: Ints) -> Array:
+    """A row per pair: what the product holds beyond its two factors.
+
+    Without that, a nearly constant factor would pass for a partner of any strong variable.
+    """
+    first, second = rescale(values[pairs[:, 0]]), rescale(values[pairs[:, 1]])
+    products = first * second
+    apart = rescale(second - first * (first * second).mean(axis=1, keepdims=True))
+    for factor in (first, apart):
+        products -= factor * (products * factor).mean(axis=1, keepdims=True)
+    return rescale(products).clip(-_CLIPPED_SDS, _CLIPPED_SDS)

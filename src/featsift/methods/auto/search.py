@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.methods.auto.neighbours import gains, squared_distances
-from featsift.methods.auto.variables import Variables, tame
+from featsift.methods.auto.products import multiply
+from featsift.methods.auto.variables import Variables
 from featsift.methods.ranking import best_first
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
@@ -51,8 +52,7 @@ class Search:
         place_of = np.zeros(len(variables.dimensions), np.int64)
         place_of[pool] = np.arange(len(pool))
         places, pair_places = place_of[variables.owners[live]], place_of[variables.owners[pairs]]
-        products = tame(variables.values[pairs[:, 0]] * variables.values[pairs[:, 1]])
-        stacked = np.vstack([variables.values[live], products])
+        stacked = np.vstack([variables.values[live], multiply(variables.values, pairs)])
         values = [stacked.take(rows, axis=1) for rows in self.batches]
         distances = [np.zeros((len(rows), len(rows)), np.float32) for rows in self.batches]
         picks, latest = place_of[keep].tolist(), place_of[keep].tolist()
