@@ -70,17 +70,30 @@ def onedal_importance(X, y, has_classes):
     return lambda: train(**options).compute(cells, target).variableImportance.ravel()
 
 
-def against_forest(importance, peer, workload):
+def against_pyfru(workload):
     X, y, has_classes = table(workload)
-    selector = fs.ForestImportance(importance=importance, n_estimators=N_TREES)
+    selector = fs.ForestImportance(n_estimators=N_TREES)
 
     def agree(ours, theirs):
         # Two forests differ by chance, so the yardstick is our own forest under another seed.
-        other = fs.ForestImportance(**{**ours.get_params(), "random_state": 1}).fit(X, y)
+        other = fs.ForestImportance(n_estimators=N_TREES, random_state=1).fit(X, y)
         found, own = np.corrcoef([ours.scores_, theirs, other.scores_])[0, 1:]
         return found > own - 0.1, f"correlation {found:.3f}; across seeds {own:.3f}"
 
-    return Contest(lambda: selector.fit(X, y), peer(X, y, has_classes), agree)
+    return Contest(lambda: selector.fit(X, y), pyfru_importance(X, y, has_classes), agree)
+
+
+def against_onedal(workload):
+    X, y, has_classes = table(workload)
+    selector = fs.ForestImportance(10, importance="gini", n_estimators=N_TREES)
+
+    def agree(ours, theirs):
+        # oneDAL's scores are flatter than the textbook's, so only places can be compared. On COIL20
+        # they correlate 0.5 with scikit-learn's, which the tests hold ours to.
+        beaten = np.mean(theirs[ours.order_, None] > theirs)
+        return beaten > 0.75, f"by its scores, our top 10 beat {beaten:.0%} of the columns"
+
+    return Contest(lambda: selector.fit(X, y), onedal_importance(X, y, has_classes), agree)
 
 
 def borutapy(X, y, n_rounds, seed=0, n_jobs=THREADS):
@@ -107,12 +120,10 @@ def against_borutapy(workload):
     return Contest(lambda: selector.fit(X, y), lambda: borutapy(X, y, BORUTA_ROUNDS), agree)
 
 
-_PERMUTATION = partial(against_forest, "oob_permutation", pyfru_importance)
-_GINI = partial(against_forest, "gini", onedal_importance)
 JOBS = [
-    Job("Forest, permutation", "pyfru", TABLES, _PERMUTATION, (5, 3)),
-    Job("Forest, permutation, other tables", "pyfru", ("regression", "text"), _PERMUTATION),
-    Job("Forest, Gini", "oneDAL", TABLES, _GINI, (3, 2)),
-    Job("Forest, Gini, other tables", "oneDAL", ("regression",), _GINI),
+    Job("Forest, permutation", "pyfru", TABLES, against_pyfru, (5, 3)),
+    Job("Forest, permutation, other tables", "pyfru", ("regression", "text"), against_pyfru),
+    Job("Forest, Gini", "oneDAL", TABLES, against_onedal, (3, 2)),
+    Job("Forest, Gini, other tables", "oneDAL", ("regression",), against_onedal),
     Job("Boruta", "BorutaPy", ("colon",), against_borutapy, (30, 30)),
 ]

@@ -5,7 +5,7 @@ So a loop needs no state in memory, and its draws do not wait for one another.
 
 import numpy as np
 
-from featsift.methods.forest.state import MOST_COPIES, Bag, inner
+from featsift.methods.forest.state import MOST_COPIES, Bag, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
@@ -15,7 +15,7 @@ from featsift.runtime.kernel import kernel
 def take_tickets(counter: Array, count: int) -> int:
     """The first of `count` tickets that no other draw will use."""
     counter[0] += count
-    return np.int64(counter[0]) - count  # type: ignore[return-value]
+    return signed(counter[0]) - count
 
 
 @inner

@@ -14,7 +14,17 @@ from featsift.methods.forest.codes import CodedTable
 from featsift.methods.forest.draws import draw_bootstrap
 from featsift.methods.forest.out_of_bag import permute_columns, vote
 from featsift.methods.forest.sorting import sorting_networks
-from featsift.methods.forest.state import Bag, Batch, Cells, Node, Problem, Totals, Tree, Walks
+from featsift.methods.forest.state import (
+    Bag,
+    Batch,
+    Cells,
+    Node,
+    Problem,
+    Totals,
+    Tree,
+    Walks,
+    signed,
+)
 from featsift.methods.forest.tree import grow_tree
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.runtime.blocks import run_blocks
@@ -205,11 +215,11 @@ def grow_trees(
             permute_columns(problem, n_splits, bag, tree, walks, scores)
         for split in range(n_splits if walks is None else 0):
             here = tree.splits[split]
-            left, column = tree.left[here], np.int64(tree.column[here])
+            left, column = tree.left[here], signed(tree.column[here])
             gain = max(tree.impurity[here] - tree.impurity[left] - tree.impurity[left + 1], 0.0)
             scores[column % n_scored] += gain if column < n_scored else -gain
         for split in range(n_splits):
-            column = np.int64(tree.column[tree.splits[split]]) % n_scored
+            column = signed(tree.column[tree.splits[split]]) % n_scored
             totals.importance[column] += scores[column]
             totals.squares[column] += scores[column] ** 2
             scores[column] = 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
 from featsift.methods.forest.lanes import WIDTH, Lanes, floats, lane_of, load, store, unzip, where
-from featsift.methods.forest.state import GAP, SORTED_ROWS, Batch, Node, inner
+from featsift.methods.forest.state import GAP, SORTED_ROWS, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
@@ -20,10 +20,10 @@ def add_rows(codes: Array, start: int, stop: int, search: Search, node: Node, ba
         last = min(first + SORTED_ROWS, stop)
         fill_tile(codes, first, last, search, node, batch)
         for four in range((search.n_lanes + 3) // 4):
-            upcoming = np.int64(fours[four])
+            upcoming = signed(fours[four])
             for i in range(last - first):
                 word = upcoming  # Read a row early, as it gives addresses.
-                upcoming = np.int64(fours[np.uint64((i + 1) * (WIDTH // 4) + four)])
+                upcoming = signed(fours[np.uint64((i + 1) * (WIDTH // 4) + four)])
                 pair = load(node.pairs, 2 * (first + i), 2)
                 for k in range(4):
                     at = (word >> 8 * k & 255) * BIN + 2 * (4 * four + k)
@@ -66,11 +66,11 @@ def cut_by_classes(
     The sides' means are unknown until the last class, so this adds up their squared class weights.
     """
     unsplit = 0.0
-    sums, best, start = batch.sums, no_cuts(), np.int64(0)
+    sums, best, start = batch.sums, no_cuts(), signed(0)
     for group in range(0, search.n_classes, 2):
         last = min(group + 1, search.n_classes - 1)
-        add_rows(codes, start, np.int64(node.group_stops[last]), search, node, batch)
-        start = np.int64(node.group_stops[last])
+        add_rows(codes, start, signed(node.group_stops[last]), search, node, batch)
+        start = signed(node.group_stops[last])
         all_first = floats(node.group_weights[group])
         all_second = floats(node.group_weights[last] if last > group else 0.0)
         unsplit += lane_of(all_first * all_first + all_second * all_second, 0) / search.weight

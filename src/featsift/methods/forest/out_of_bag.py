@@ -7,7 +7,16 @@ import numpy as np
 
 from featsift.methods.forest.draws import draw_next, take_tickets
 from featsift.methods.forest.lanes import bits, load
-from featsift.methods.forest.state import WALK_BATCH, Bag, Problem, Totals, Tree, Walks, inner
+from featsift.methods.forest.state import (
+    WALK_BATCH,
+    Bag,
+    Problem,
+    Totals,
+    Tree,
+    Walks,
+    inner,
+    signed,
+)
 from featsift.methods.forest.tree import cells_for, divide_rows, goes_right
 from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.bits import trailing_zeros
@@ -20,8 +29,8 @@ def vote(problem: Problem, n_in: int, n_splits: int, bag: Bag, tree: Tree, total
     """Send the out-of-bag rows down the tree, and add their leaves' answers to the totals."""
     tree.start[0], tree.stop[0] = n_in, len(problem.target)
     for split in range(n_splits):
-        here = np.int64(tree.splits[split])
-        cells = cells_for(problem, np.int64(tree.stop[here] - tree.start[here]))
+        here = signed(tree.splits[split])
+        cells = cells_for(problem, signed(tree.stop[here] - tree.start[here]))
         divide_rows(cells, tree, here, bag)
     for leaf in range(2 * n_splits + 1):
         for i in range(tree.start[leaf], tree.start[leaf] if tree.left[leaf] else tree.stop[leaf]):
@@ -45,24 +54,24 @@ def permute_columns(
     A row's path can first change at the highest split on that column, so it restarts there. Rows
     that meet no such split keep their leaf, and their part of the permutation is never drawn.
     """
-    n_in, n_rows = np.int64(tree.start[0]), len(problem.target)
+    n_in, n_rows = signed(tree.start[0]), len(problem.target)
     _weigh_classes(problem, n_in, bag, walks.class_weights)
     for i in range(n_in, n_rows):
         row = walks.donors[i - n_in] = bag.rows[i]
         walks.loss[row] = _loss(problem, tree, walks.class_weights, bag.spare_rows[i], row)
     _link_top_splits(n_splits, tree, walks)
 
-    cells, n_walks = problem.by_column, np.int64(0)
+    cells, n_walks = problem.by_column, signed(0)
     for split in range(n_splits):
         column = tree.column[tree.splits[split]]
         codes = cells.codes[column * cells.column_step :]
-        link, n_drawn = np.int64(walks.last_top[column]), 0
+        link, n_drawn = signed(walks.last_top[column]), 0
         walks.last_top[column] = 0
         while link:
             top = link - 1
-            link, left = np.int64(walks.previous_top[top]), tree.left[top]
-            middle, repeats = np.int64(tree.stop[left]), walks.repeats[top]
-            start, stop = np.int64(tree.start[top]), np.int64(tree.stop[top])
+            link, left = signed(walks.previous_top[top]), tree.left[top]
+            middle, repeats = signed(tree.stop[left]), walks.repeats[top]
+            start, stop = signed(tree.start[top]), signed(tree.stop[top])
             ticket = take_tickets(bag.counter, stop - start) - start
             for i in range(start, stop):
                 code = codes[draw_next(ticket + i, walks.donors, n_drawn, n_rows - n_in)]
@@ -74,7 +83,7 @@ def permute_columns(
                 n_walks += 1
         if n_walks >= WALK_BATCH or split == n_splits - 1:
             _finish_walks(problem, n_walks, tree, walks, rises)
-            n_walks = np.int64(0)
+            n_walks = signed(0)
 
 
 @inner
@@ -84,7 +93,7 @@ def _weigh_classes(problem: Problem, n_in: int, bag: Bag, weights: Floats) -> No
     for k in range(len(weights)):
         weights[k] = 0
     for i in range(n_in, n_rows):
-        weights[np.int64(problem.target[bag.rows[i]]) if problem.n_classes else 0] += 1
+        weights[signed(problem.target[bag.rows[i]]) if problem.n_classes else 0] += 1
     n_present = 0
     for k in range(len(weights)):
         n_present += weights[k] > 0
@@ -101,7 +110,7 @@ def _loss(problem: Problem, tree: Tree, class_weights: Floats, leaf: int, row: i
     share = tree.shares[first] * (tree.answers[first] == target)
     for k in range(first + 1, tree.answers_stop[leaf]):
         share += tree.shares[k] * (tree.answers[k] == target)
-    return float(class_weights[np.uint64(np.int64(target))] * (1 - share))
+    return float(class_weights[np.uint64(signed(target))] * (1 - share))
 
 
 @inner
@@ -111,7 +120,7 @@ def _link_top_splits(n_splits: int, tree: Tree, walks: Walks) -> None:
         here = tree.splits[split]
         if tree.start[here] == tree.stop[here]:
             continue
-        link = np.int64(walks.last_top[tree.column[here]])
+        link = signed(walks.last_top[tree.column[here]])
         if link and tree.start[here] < tree.stop[link - 1]:  # Depth first, so it lies below.
             walks.repeats[link - 1] = True
         else:
@@ -137,8 +146,8 @@ def _finish_walks(problem: Problem, n_walks: int, tree: Tree, walks: Walks, rise
             here = walks.leaf[walk]
             column = tree.column[here]
             at = walks.row[walk] * cells.row_step + column * cells.column_step
-            own = np.int64(cells.codes[at])
-            code = own ^ (own ^ np.int64(walks.code[walk])) * (column == walks.column[walk])
+            own = signed(cells.codes[at])
+            code = own ^ (own ^ signed(walks.code[walk])) * (column == walks.column[walk])
             child = np.uint32(tree.left[here] + goes_right(tree.sides, here, code))
             walks.leaf[walk], walks.is_moving[i] = child, tree.left[child] != 0
         n_moving = _keep_moving(queue, n_moving, walks.is_moving)

@@ -1,5 +1,6 @@
 """The selectors that rank by a random forest."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -18,16 +19,21 @@ from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
 
+@dataclass(eq=False, repr=False)
 class _ForestSelector(Selector):
     """The options that shape a forest; `ForestImportance` describes them."""
 
-    n_estimators: int
-    max_features: str | float
-    min_samples_leaf: int
-    max_samples: float | None
-    balanced: bool
-    clip: bool
-    random_state: Seed
+    _: KW_ONLY
+    n_estimators: int = 500
+    max_features: str | float = "auto"
+    min_samples_leaf: int = 1
+    max_samples: float | None = None
+    balanced: bool = True
+    clip: bool = True
+    keep: Any = None
+    task: str = "auto"
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     _sees_missing = True
 
@@ -63,6 +69,7 @@ def _check_amount(option: str, value: object, also: list[str | None]) -> None:
         check_positive(option, value, most=1, also=also)
 
 
+@dataclass(eq=False, repr=False)
 class ForestImportance(_ForestSelector):
     """Rank columns by their importance in one random forest.
 
@@ -87,34 +94,9 @@ class ForestImportance(_ForestSelector):
     oob_score_ : the forest's out-of-bag accuracy, or R^2, with all the columns.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        importance: str = PERMUTATION,
-        n_estimators: int = 500,
-        max_features: str | float = "auto",
-        min_samples_leaf: int = 1,
-        max_samples: float | None = None,
-        balanced: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.k = k
-        self.importance = importance
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_leaf = min_samples_leaf
-        self.max_samples = max_samples
-        self.balanced = balanced
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    k: int | str = 10
+    _: KW_ONLY
+    importance: str = PERMUTATION
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -130,6 +112,7 @@ class ForestImportance(_ForestSelector):
         return Ranking(best_first(forest.importance, k), forest.importance, details)
 
 
+@dataclass(eq=False, repr=False)
 class ForestElimination(_ForestSelector):
     """Grow a forest, drop its weakest columns, and repeat.
 
@@ -151,36 +134,10 @@ class ForestElimination(_ForestSelector):
 
     _chooses_k = True
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        step: float = 0.2,
-        importance: str = PERMUTATION,
-        n_estimators: int = 500,
-        max_features: str | float = "auto",
-        min_samples_leaf: int = 1,
-        max_samples: float | None = None,
-        balanced: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.k = k
-        self.step = step
-        self.importance = importance
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_leaf = min_samples_leaf
-        self.max_samples = max_samples
-        self.balanced = balanced
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    k: int | str | None = None
+    _: KW_ONLY
+    step: float = 0.2
+    importance: str = PERMUTATION
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -212,6 +169,7 @@ class ForestElimination(_ForestSelector):
         return Ranking(rounds[-1].ranked(), scores, details)
 
 
+@dataclass(eq=False, repr=False)
 class Boruta(_ForestSelector):
     """Find all the columns that are more important than shuffled copies of the columns.
 
@@ -233,36 +191,10 @@ class Boruta(_ForestSelector):
 
     _chooses_k = True
 
-    def __init__(
-        self,
-        k: int | str | None = None,
-        *,
-        alpha: float = 0.01,
-        max_iter: int = 100,
-        n_estimators: int = 500,
-        max_features: str | float = "auto",
-        min_samples_leaf: int = 1,
-        max_samples: float | None = None,
-        balanced: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.k = k
-        self.alpha = alpha
-        self.max_iter = max_iter
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_leaf = min_samples_leaf
-        self.max_samples = max_samples
-        self.balanced = balanced
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    k: int | str | None = None
+    _: KW_ONLY
+    alpha: float = 0.01
+    max_iter: int = 100
 
     def _check_options(self) -> None:
         super()._check_options()

@@ -10,7 +10,7 @@ import numpy as np
 
 from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
 from featsift.methods.forest.lanes import WIDTH, Lanes, floats, load, store, where, words
-from featsift.methods.forest.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, inner
+from featsift.methods.forest.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
 
@@ -46,11 +46,11 @@ def sorting_networks() -> Array:
 @kernel(borrow=True, inline=True)
 def sort_rows(codes: Array, network: Array, search: Search, node: Node, batch: Batch) -> None:
     tile, keys, n_rows = batch.tile, batch.keys, search.n_rows
-    fill_tile(codes, np.int64(0), n_rows, search, node, batch)
+    fill_tile(codes, signed(0), n_rows, search, node, batch)
     for i in range(n_rows):
         store(keys, i * WIDTH, words(load(tile, i * WIDTH, WIDTH)) << CODE_SHIFT | node.tags[i])
 
-    first, last = np.int64(network[n_rows]), np.int64(network[n_rows + 1])
+    first, last = signed(network[n_rows]), signed(network[n_rows + 1])
     upcoming = network[first]
     for step in range(first + 1, last + 1):
         word, upcoming = upcoming, network[np.uint64(step)]  # Early, as it gives addresses.

@@ -7,7 +7,17 @@ from featsift.methods.forest.draws import draw_below, draw_next, take_tickets
 from featsift.methods.forest.histograms import add_rows, cut_by_classes, cut_by_mean
 from featsift.methods.forest.lanes import WIDTH, bits, greatest, lane_of, load, where
 from featsift.methods.forest.sorting import COPIES_SHIFT, TARGET_MASK, cut_sorted, sort_rows
-from featsift.methods.forest.state import GAP, SORTED_ROWS, Bag, Batch, Cells, Node, Problem, inner
+from featsift.methods.forest.state import (
+    GAP,
+    SORTED_ROWS,
+    Bag,
+    Batch,
+    Cells,
+    Node,
+    Problem,
+    inner,
+    signed,
+)
 from featsift.methods.forest.text import handicap, rank_bins, rank_by_rows
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
@@ -57,14 +67,14 @@ def find_split(
             n_rows, n_classes, weight, mean, problem.least_leaf, problem.n_codes, n_lanes, by_rank
         )
         if by_mean:
-            add_rows(cells.codes, np.int64(0), n_rows, search, node, batch)
+            add_rows(cells.codes, signed(0), n_rows, search, node, batch)
         for lane in range(n_lanes if has_text else 0):
             batch.n_levels[lane] = 0
-            n_codes = np.int64(problem.n_levels[bag.columns[n_drawn + lane]])
+            n_codes = signed(problem.n_levels[bag.columns[n_drawn + lane]])
             if n_codes and by_mean:
                 rank_bins(n_codes, lane, batch)
             elif n_codes:
-                group = np.int64(node.groups[draw_below(ticket + WIDTH + lane, n_rows)])
+                group = signed(node.groups[draw_below(ticket + WIDTH + lane, n_rows)])
                 rank_by_rows(cells.codes, n_rows, group if n_classes else -1, lane, node, batch)
             batch.handicaps[lane] = spread * handicap(batch.n_levels[lane], n_rows)
         if sorts:
@@ -85,8 +95,8 @@ def find_split(
             if greatest(gains) > best_gain:
                 best_gain = greatest(gains)
                 lane = trailing_zeros(bits(gains == best_gain))
-                best_column = np.int64(bag.columns[n_drawn + lane])
-                last_left = np.int64(lane_of(codes, lane)) - sweep
+                best_column = signed(bag.columns[n_drawn + lane])
+                last_left = signed(lane_of(codes, lane)) - sweep
                 if problem.n_levels[best_column]:
                     _mark_levels(sides, batch, lane, last_left)
                 else:
@@ -114,7 +124,7 @@ def _describe_rows(
         for i in range(len(rows)):
             copies, group = bag.copies[rows[i]], node.groups[i]
             node.offsets[i] = rows[i] * cells.row_step
-            node.tags[i] = np.int64(copies) << COPIES_SHIFT | np.int64(group)
+            node.tags[i] = signed(copies) << COPIES_SHIFT | signed(group)
             node.pairs[2 * i] = copies * (1 - group % 2)
             node.pairs[2 * i + 1] = copies * (group % 2)
         gini = 1.0
@@ -126,8 +136,8 @@ def _describe_rows(
     scale = TARGET_MASK / (problem.target[rows[-1]] - least)
     total = 0
     for i in range(len(rows)):
-        copies = np.int64(bag.copies[rows[i]])
-        place = np.int64((problem.target[rows[i]] - least) * scale + 0.5)
+        copies = signed(bag.copies[rows[i]])
+        place = signed((problem.target[rows[i]] - least) * scale + 0.5)
         node.offsets[i] = rows[i] * cells.row_step
         node.tags[i] = copies << COPIES_SHIFT | place
         total += copies * place
@@ -136,7 +146,7 @@ def _describe_rows(
     # Most small nodes reach that gain within the first batch.
     ceiling = below = excess = squares = 0.0
     for i in range(len(rows)):
-        copies = np.int64(node.tags[i] >> COPIES_SHIFT)
+        copies = signed(node.tags[i] >> COPIES_SHIFT)
         deviation = copies * ((node.tags[i] & TARGET_MASK) - mean)
         node.pairs[2 * i], node.pairs[2 * i + 1] = copies, deviation
         if sorts and i > 0:

@@ -3,7 +3,8 @@
 Positions are unsigned wherever they are stored, which spares each use a test for a negative index.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,11 +18,14 @@ SORTED_ROWS = 128  # The most rows in a node that is searched by sorting.
 MOST_COPIES = 15  # The most bootstrap copies of one row: a sort key has four bits for them.
 WALK_BATCH = 1024  # Permuted rows that wait to go down a tree together.
 
+# In a kernel `int` leaves an unsigned number unsigned, and a variable of both kinds is a float.
+signed = cast(Callable[[Any], int], np.int64)
+
 
 def inner(compiled: Function) -> Function:
     """Mark a kernel that only kernels call: its entry from Python would be slow to compile.
 
-    Numba compiles a kernel anew for each constant argument, so callers write `np.int64(0)`.
+    Numba compiles a kernel anew for each constant argument, so callers write `signed(0)`.
     """
     compiled.targetoptions["no_cpython_wrapper"] = True  # type: ignore[attr-defined]
     return compiled
@@ -198,4 +202,4 @@ def _aligned(size: int, dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
     raw = np.zeros(size * np.dtype(dtype).itemsize + 64, np.uint8)
     skip = -raw.ctypes.data % 64
-    return raw[skip : skip - 64].view(dtype)
+    return cast(Array, raw[skip : skip - 64].view(dtype))

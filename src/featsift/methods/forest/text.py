@@ -9,7 +9,7 @@ import numpy as np
 from featsift.methods.forest.histograms import BIN
 from featsift.methods.forest.lanes import WIDTH, bits, lane_of, load, store
 from featsift.methods.forest.sorting import TARGET_MASK
-from featsift.methods.forest.state import GAP, Batch, Node, inner
+from featsift.methods.forest.state import GAP, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
@@ -35,10 +35,10 @@ def rank_by_rows(
 ) -> None:
     """Rank a lane's levels by their share of `group`, or by their mean if that is negative."""
     levels, sums, column = batch.levels[lane], batch.level_sums, batch.offsets[lane]
-    n_levels = np.int64(0)
+    n_levels = signed(0)
     for i in range(n_rows):
         level = codes[node.offsets[i] + column]
-        at = np.uint64(2 * np.int64(level))
+        at = np.uint64(2 * signed(level))
         weight, value = node.pairs[2 * i], node.pairs[2 * i + 1]
         if group >= 0:
             weight += value
@@ -59,7 +59,7 @@ def rank_by_rows(
 def rank_bins(n_codes: int, lane: int, batch: Batch) -> None:
     """Put a lane's bins in the order of their means, which saves a second pass over the rows."""
     levels, sums, ranks = batch.levels[lane], batch.level_sums, batch.ranks[lane]
-    bins, n_levels = batch.histogram[2 * lane :], np.int64(0)
+    bins, n_levels = batch.histogram[2 * lane :], signed(0)
     for code in range(n_codes + 1):
         level = code if code < n_codes else GAP
         levels[np.uint64(n_levels)] = level
@@ -87,7 +87,7 @@ def _rank(levels: Array, n_levels: int, sums: Array, ranks: Array) -> None:
     for i in range(n_levels):
         pair = load(sums, 2 * levels[i], 2)
         mean = lane_of(pair, 1) / lane_of(pair, 0)  # Within +/- 2**20, so it fits in 24 bits.
-        levels[i] |= np.int64(4 * (mean + 2.0**21)) << 8
+        levels[i] |= signed(4 * (mean + 2.0**21)) << 8
     store(levels, n_levels, load(levels, 0, WIDTH) | 0xFFFFFFFF)
     for i in range(n_levels):
         rank = 0

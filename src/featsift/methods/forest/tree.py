@@ -12,6 +12,7 @@ from featsift.methods.forest.state import (
     Problem,
     Tree,
     inner,
+    signed,
 )
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
@@ -27,7 +28,7 @@ def grow_tree(problem: Problem, n_in: int, bag: Bag, node: Node, batch: Batch, t
     n_pending, n_splits, n_answers = 1, 0, 0
     while n_pending:
         n_pending -= 1
-        here = np.int64(bag.pending[n_pending])
+        here = signed(bag.pending[n_pending])
         rows, sides = bag.rows[tree.start[here] : tree.stop[here]], tree.sides[4 * here :]
         n_groups, weight, mean, tree.impurity[here] = _group_rows(problem, rows, bag, node)
         cells = cells_for(problem, len(rows))
@@ -64,8 +65,8 @@ def cells_for(problem: Problem, n_rows: int) -> Cells:
 @inner
 @kernel(borrow=True, inline=True)
 def goes_right(sides: Array, node: int, code: int) -> int:
-    word = sides[np.uint64(4 * np.int64(node) + (np.int64(code) >> 6))]
-    return np.int64(word >> np.uint64(code & 63) & np.uint64(1))  # type: ignore[return-value]
+    word = sides[np.uint64(4 * signed(node) + (signed(code) >> 6))]
+    return signed(word >> np.uint64(code & 63) & np.uint64(1))
 
 
 @inner
@@ -103,7 +104,7 @@ def _group_rows(
     least, weight, total, squares = problem.target[rows[0]], 0, 0.0, 0.0
     if not problem.n_classes:
         for i in range(len(rows)):
-            excess, copies = problem.target[rows[i]] - least, np.int64(bag.copies[rows[i]])
+            excess, copies = problem.target[rows[i]] - least, signed(bag.copies[rows[i]])
             weight += copies
             total += copies * excess
             squares += copies * excess * excess
@@ -112,7 +113,7 @@ def _group_rows(
     while i < len(rows):
         target, class_weight = problem.target[rows[i]], 0
         while i < len(rows) and problem.target[rows[np.uint64(i)]] == target:
-            class_weight += np.int64(bag.copies[rows[np.uint64(i)]])
+            class_weight += signed(bag.copies[rows[np.uint64(i)]])
             node.groups[np.uint64(i)] = group
             i += 1
         node.group_stops[group], node.group_weights[group] = i, class_weight
@@ -139,7 +140,7 @@ def _place_unseen_codes(
         return
     last_left, first_right, has_gap = -1, GAP, False
     for i in range(len(rows)):
-        code = np.int64(codes[rows[i] * cells.row_step])
+        code = signed(codes[rows[i] * cells.row_step])
         has_gap |= code == GAP
         last_left = max(last_left, code if (i < n_left) & (code != GAP) else -1)
         first_right = min(first_right, GAP if i < n_left else code)
