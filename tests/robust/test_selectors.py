@@ -64,6 +64,13 @@ def test_a_path_gives_what_cold_starts_give(selector, shape):
     assert sum(fit.n_iter_ for fit in warm) < sum(fit.n_iter_ for fit in cold)
 
 
+def test_a_path_to_tiny_gammas_recovers_columns_that_it_dropped():
+    X, y = twin.random_table(140, 300, 0, seed=10)
+    settings = [{"gamma": 10.0**exponent} for exponent in range(-6, 2)]
+    smallest = next(fs.RFS().fit_each(as_table(X, y, "auto"), settings))
+    assert_allclose(smallest.objective_[-1], fs.RFS(gamma=1e-6).fit(X, y).objective_[-1], 1e-4)
+
+
 def test_select_cv_tunes_gamma():
     X, y = twin.random_table(80, 30, 0)
     search = fs.SelectCV(fs.RFS(), max_k=5, param_grid={"gamma": [1, 10]}).fit(X, y)

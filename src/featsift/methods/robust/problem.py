@@ -72,7 +72,7 @@ class Design:
             return positions
         widths = self.widths[positions]
         shifts = self.starts[positions] - (np.cumsum(widths) - widths)
-        return np.repeat(shifts, widths) + np.arange(widths.sum())
+        return np.asarray(np.repeat(shifts, widths) + np.arange(widths.sum()))
 
     def take(self, positions: Ints, dense: bool) -> "Design":
         """The columns at `positions`, which ascend; as an array if `dense`."""

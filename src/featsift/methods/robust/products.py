@@ -85,8 +85,11 @@ def gram_diagonal(matrix: Matrix, weights: Floats, of_rows: bool) -> Floats:
     # A sparse matrix's offsets are left out: they add one direction, which costs LSQR one step.
     for j in range(len(matrix.indptr) - 1):
         for entry in range(matrix.indptr[j], matrix.indptr[j + 1]):
-            i, square = np.int64(matrix.indices[entry]), matrix.data[entry] ** 2
-            out[i if of_rows else j] += square * weights[j if of_rows else i]
+            row, square = matrix.indices[entry], matrix.data[entry] ** 2
+            if of_rows:
+                out[row] += square * weights[j]
+            else:
+                out[j] += square * weights[row]
     return out
 
 

@@ -25,6 +25,7 @@ from featsift.runtime.kernel import kernel
 _MEMORY = 10
 _NARROWING = 0.3  # The working set is reviewed when its gap is this share of the whole gap.
 _BARRIER = 0.3  # The share of the next gap that the barrier may take up.
+_MOST_UNREVIEWED = 60  # Rounds. A set that lacks a column may be too ill-posed to narrow its gap.
 _BACKTRACK = 0.3
 _MOST_FIRST_COLUMNS, _LEAST_NEW_COLUMNS = 400, 50
 _MOST_EXITS = 2  # A column that keeps returning stays, so the working set cannot cycle.
@@ -36,7 +37,7 @@ class QuasiNewtonRule:
         self.problem, self.settings = problem, settings
         self.gap, self.bound, self.barrier = 1.0, 0.0, 0.0
         self.exits = np.zeros(len(problem.scales), np.int64)
-        self.review_is_due = start is not None
+        self.until_review = _MOST_UNREVIEWED if start is None else 0
         if start is None or not len(start.weights.q):
             r, pulls = norms(problem.targets), problem.first_pulls
             columns = np.sort(
@@ -67,7 +68,8 @@ class QuasiNewtonRule:
         # The barrier holds a gap of its own open, so waiting for less could take for ever.
         held_open = 2 * self.barrier * len(roots) / value
         sought = max(_NARROWING * self.gap, 0.9 * self.settings.tol, held_open)
-        if self.review_is_due or own_gap < sought:
+        self.until_review -= 1
+        if self.until_review < 0 or own_gap < sought:
             return self._review(solution, growth[self.n_rows :], own_gap, least)
 
         merit = (solution.value + roots @ roots) / 2 - self.barrier * np.log(roots).sum()
@@ -109,7 +111,7 @@ class QuasiNewtonRule:
             self.exits[design.columns[~stays]] += 1
             design, roots = self._exchange(design, stays, new, np.sqrt(settings.gamma * seeds))
         self.barrier = _BARRIER * max(_NARROWING * self.gap, settings.tol) * least / len(roots)
-        self.anchor, self.review_is_due = None, False
+        self.anchor, self.until_review = None, _MOST_UNREVIEWED
         self._move(design, np.maximum(roots, sqrt(self.barrier)))
         return False
 

@@ -47,16 +47,16 @@ class ExactStep:
         self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
     ) -> Solution:
         """W = Q A' L with (A Q A' + gamma R) L = B: the shortest solution of a wide system."""
-        targets, gamma, total = self.targets, self.gamma, q.sum()
+        targets, gamma = self.targets, self.gamma
         # Centring makes A Q A' singular, so r cannot be allowed to vanish beside it.
-        damping = np.maximum(gamma * r, _WIDE_FLOOR * total)
+        damping = np.maximum(gamma * r, _WIDE_FLOOR * q.sum())
         root_q, root_damping = np.sqrt(q), np.sqrt(damping)
         outer = _scaling(design, q, True, damping)
 
         start = targets if last is None else last.dual
         gradient = design.transpose_times(start)
         fitted = design.times(q * gradient) + damping * start
-        multiple = np.vdot(start, targets) / max(np.vdot(start, fitted), _TINY**2)
+        multiple = np.vdot(start, targets) / max(float(np.vdot(start, fitted)), _TINY**2)
         sides = outer * (targets - multiple * fitted)
         # An error in the equations goes straight into J, so it must be small beside every residual.
         allowed = max(min(0.01 * r.min(), accuracy * r.sum() / len(r)), _PRECISION)
@@ -82,7 +82,7 @@ class ExactStep:
             inner, diagonal = np.sqrt(row_weights), np.sqrt(penalties)
             outer = _scaling(design, row_weights, False, penalties)
             sides = np.concatenate([inner * residual, -diagonal * coef], axis=1)
-            allowed = accuracy * min(self.gamma, sqrt(len(r))) * outer.sum() / len(q)
+            allowed = accuracy * min(self.gamma, sqrt(len(r))) * float(outer.mean())
             allowed = max(allowed, 0.1 * _PRECISION * sqrt(np.vdot(sides, sides)))
             system = System(design.matrix, False, outer, inner, diagonal)
             change = outer * self.solve(system, sides, allowed)
@@ -90,7 +90,7 @@ class ExactStep:
             coef, residual = coef + change, residual - design.times(change)
         dual = row_weights * residual
         value = np.vdot(dual, residual) + np.vdot(coef, penalties * coef)
-        return Solution(design, coef, residual, dual, value)
+        return Solution(design, coef, residual, dual, float(value))
 
     def _resume(self, design: Design, last: Solution | None) -> tuple[Floats, Floats]:
         """The last W on these columns, and its residual."""
