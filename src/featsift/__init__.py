@@ -14,6 +14,7 @@ _HOMES = {
     "methods.neighbors.selectors": ["LaplacianScore", "MultiSURF", "ReliefF", "TraceRatio"],
     "methods.robust.selectors": ["GRFS", "NRFS", "RFS"],
     "methods.select_cv": ["SelectCV"],
+    "runtime.cluster": ["connect"],
     "study.compare": ["compare"],
     "study.saved": ["load"],
     "study.select": ["select"],
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from featsift.methods.robust.selectors import NRFS as NRFS
     from featsift.methods.robust.selectors import RFS as RFS
     from featsift.methods.select_cv import SelectCV as SelectCV
+    from featsift.runtime.cluster import connect as connect
     from featsift.study.compare import compare as compare
     from featsift.study.saved import load as load
     from featsift.study.select import select as select

@@ -1,13 +1,14 @@
 """featsift compare"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import featsift
-from featsift.cli import options, terminal
+from featsift.cli import cluster, options, terminal
 from featsift.methods.names import make_selector
 
 
@@ -32,14 +33,14 @@ def compare(
     scoring: options.Scoring = None,
     random_state: options.RandomState = 0,
     n_jobs: options.Jobs = None,
+    dask: cluster.Address = None,
     as_json: options.Json = False,
     *,
     files: dict[str, Any],
 ) -> None:
     """Score several methods on the same splits of one or more data sets."""
-    with terminal.session():
+    with terminal.session(), cluster.joined(dask, n_jobs):
         from featsift.files.options import FileOptions
-        from featsift.files.read import read_dataset
         from featsift.files.staging import check_folder
         from featsift.study.comparison import FILE_NAMES
 
@@ -53,7 +54,9 @@ def compare(
         for path, stem in zip(data, stems, strict=True):
             name = stem if stems.count(stem) == 1 else str(path)
             its_target = None if path.suffix.lower() == ".mat" else target
-            dataset = read_dataset(path, FileOptions(**files), its_target, unused=dropped)
+            dataset = cluster.read(path, FileOptions(**files), its_target, dropped, dask, False)
+            if path.is_dir() and dataset.y is not None:  # Most methods need the rows in memory.
+                dataset = replace(dataset, X=dataset.X.compute(), y=dataset.y.compute())
             terminal.note(*(f"{name}: {note}" for note in dataset.notes))
             datasets[name], tasks[name] = (dataset.X, dataset.y, group), dataset.task_or(task)
 

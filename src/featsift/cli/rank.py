@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from featsift.cli import options, terminal
+from featsift.cli import cluster, options, terminal
 from featsift.methods.names import make_selector
 
 if TYPE_CHECKING:
@@ -29,15 +29,16 @@ def rank(
     task: options.Task = "auto",
     random_state: options.RandomState = 0,
     n_jobs: options.Jobs = None,
+    dask: cluster.Address = None,
     as_json: options.Json = False,
     *,
     files: dict[str, Any],
 ) -> None:
     """Print one method's ranking of the columns."""
-    with terminal.session():
+    with terminal.session(), cluster.joined(dask, n_jobs):
         from featsift.files.options import FileOptions
-        from featsift.files.read import read_dataset
         from featsift.study.problem import prepare
+        from featsift.table.convert import is_lazy
 
         parameters = {"n_jobs": n_jobs} | options.parameters(settings)
         if k is not None:
@@ -46,13 +47,18 @@ def rank(
         selector.check()
 
         dropped = options.split(drop)
-        dataset = read_dataset(data, FileOptions(**files), target, unused=dropped)
+        in_parts = selector.takes_partitions
+        dataset = cluster.read(data, FileOptions(**files), target, dropped, dask, in_parts)
         terminal.note(*dataset.notes)
         if dataset.y is None and selector.__sklearn_tags__().target_tags.required:
             raise ValueError(f"{method} needs a target: name its column with -t.")
-        problem = prepare(
-            dataset.X, dataset.y, keep=options.split(keep), drop=dropped, task=dataset.task_or(task)
-        )
+        roles: Any = {"keep": options.split(keep), "drop": dropped, "task": dataset.task_or(task)}
+        if is_lazy(dataset.X):
+            from featsift.study.partitioned import take_sample
+
+            problem = take_sample(dataset.X, dataset.y, **roles).for_ranking(selector)
+        else:
+            problem = prepare(dataset.X, dataset.y, **roles)
         terminal.note(*problem.remarks())
 
         if "k" not in parameters and selector.k is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import featsift
-from featsift.cli import options, terminal
+from featsift.cli import cluster, options, terminal
 from featsift.methods.names import make_selector
 
 if TYPE_CHECKING:
@@ -42,14 +42,14 @@ def select(
     scoring: options.Scoring = None,
     random_state: options.RandomState = 0,
     n_jobs: options.Jobs = None,
+    dask: cluster.Address = None,
     as_json: options.Json = False,
     *,
     files: dict[str, Any],
 ) -> None:
     """Rank the columns, choose how many, and score the choice on unseen rows."""
-    with terminal.session():
+    with terminal.session(), cluster.joined(dask, n_jobs):
         from featsift.files.options import FileOptions
-        from featsift.files.read import read_dataset
         from featsift.files.staging import check_folder
         from featsift.study.result import FILE_NAMES
         from featsift.study.sources import with_source
@@ -57,7 +57,8 @@ def select(
         selector = make_selector(method, random_state, **options.parameters(settings))
         selector.check()
         file_options, dropped = FileOptions(**files), options.split(drop)
-        dataset = read_dataset(data, file_options, target, unused=dropped)
+        in_parts = selector.takes_partitions or method == "auto"
+        dataset = cluster.read(data, file_options, target, dropped, dask, in_parts)
         terminal.note(*dataset.notes)
         if out is not None:
             check_folder(out, inputs=dataset.inputs, names=FILE_NAMES)

@@ -30,10 +30,10 @@ _PARQUET_BYTES, _TEXT_BYTES = 2**26, 2**24
 
 
 def can_partition(path: StrPath, options: FileOptions) -> bool:
-    """Whether to read it with `read_partitioned`: any folder, or a file whose options allow it."""
+    """Whether it is a file whose format and options let `read_partitioned` read it."""
     path = Path(path).expanduser()
     is_table = path.is_file() and suffix_of(path) in (*_PARQUET, *_TEXT)
-    return path.is_dir() or (is_table and not _unusable(options, path))
+    return is_table and not _unusable(options, path)
 
 
 def read_partitioned(
@@ -55,7 +55,7 @@ def read_partitioned(
         X, y = X.drop(columns=name), X[name]
         if y.dtype.kind == "O" and not match_names(options.text, [name]):
             y = _tidy_labels(y, notes)
-    return Dataset(X, y, None, [*told, *notes.sentences()], files)
+    return Dataset(X, y, None, [*told, *notes.sentences()], list(dict.fromkeys([path, *files])))
 
 
 def _files(path: Path) -> list[Path]:

@@ -19,7 +19,7 @@ from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.tasks import run_tasks
 from featsift.runtime.threads import threads
-from featsift.table.convert import as_table
+from featsift.table.convert import as_table, is_lazy
 from featsift.table.table import Table, column_names
 from featsift.validation.curve import RULES, Curve, full_curve
 from featsift.validation.folds import Fold, as_design
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_K = 50
 _ESTIMATOR = "estimator__"
+_GROUP = "featsift group"
 
 
 class SelectCV(ColumnKeeper):
@@ -54,6 +55,8 @@ class SelectCV(ColumnKeeper):
     ----------
     k_, best_params_, best_score_ : the choice, and its mean score.
     order_, scores_, selector_ : from the selector, refitted on all rows.
+    n_scored_rows_ : the rows that the folds were cut from. Of a large Dask table they are a sample,
+        and one ranking, made on the other rows, serves all folds.
     cv_results_ : arrays with an entry per setting and k: "k", "params", "mean_test_score",
         "std_test_score", and "split0_test_score" and so on.
     """
@@ -86,7 +89,12 @@ class SelectCV(ColumnKeeper):
         check_choice("rule", self.rule, RULES)
         selector, seed = make_selector(self.selector), as_seed(self.random_state)
         with threads(self.n_jobs):
-            table = as_table(X, y, selector.task)
+            if is_lazy(X):
+                whole, rest, X, y, groups = self._sample(X, y, groups, selector.task)
+                table = as_table(X, y, whole.y.task)
+            else:
+                whole = table = as_table(X, y, selector.task)
+                rest = None
             table.y.check_varies()
             least, most = size_limits(selector, table, self.max_k)
             selector.set_params(k=most)
@@ -96,22 +104,45 @@ class SelectCV(ColumnKeeper):
             grid = list(ParameterGrid(self.param_grid or {}))
             settings, judges = zip(*(_split(each, selector, judge) for each in grid), strict=True)
             distinct = [each for i, each in enumerate(settings) if each not in settings[:i]]
-            fits = run_tasks(fit_fold, (table, selector, distinct), folds, "Ranking in each fold")
+            if rest is None:
+                shared = table, selector, distinct
+                fits = run_tasks(fit_fold, shared, folds, "Ranking in each fold")
+            else:
+                fits = [list(selector.fit_each(rest, distinct))] * len(folds)
             curves = []
             for setting, its_judge in zip(settings, judges, strict=True):
                 tops = [per_setting[distinct.index(setting)].top for per_setting in fits]
                 curves.append(full_curve(table, folds, tops, its_judge, np.arange(least, most + 1)))
 
             best = int(np.argmax([curve.means.max() for curve in curves]))
-            self.selector_: Selector = selector.set_params(**settings[best]).fit(table)
+            selector.set_params(**settings[best])
+            self.selector_: Selector = selector.fit(table if rest is None else whole)
         choice = curves[best].choose(self.rule)
         self.k_ = int(curves[best].ks[choice])
         self.best_params_, self.best_score_ = grid[best], float(curves[best].means[choice])
         self.order_, self.scores_ = self.selector_.top(self.k_), self.selector_.scores_
         self.metric_, self.cv_results_ = judge.metric.name, _results(grid, curves)
-        self._curve = curves[best]
+        self._curve, self.n_scored_rows_ = curves[best], table.n_rows
         self._remember_columns(table)
         return self
+
+    def _sample(self, X: Any, y: Any, groups: Any, task: str) -> tuple[Table, Any, Any, Any, Any]:
+        """A Dask table and its rows to rank on; then X, y and the groups of those to score on."""
+        from featsift.table.partitioned import as_partitioned
+        from featsift.validation.holdout import hold_out
+
+        if not (self.cv is None or isinstance(self.cv, Integral) or hasattr(self.cv, "split")):
+            raise ValueError("On a Dask table, cv must be a number of folds or a splitter.")
+        if groups is None:
+            whole = as_partitioned(X, y, task)
+            sample, rest = hold_out(whole)
+            return whole, rest, sample.X, sample.y, None
+        if not (is_lazy(groups) and hasattr(groups, "index") and hasattr(X, "assign")):
+            raise ValueError("On a Dask table, groups must be a series from the same frame as X.")
+        whole, own = as_partitioned(X.assign(**{_GROUP: groups}), y, task), np.arange(X.shape[1])
+        sample, rest = hold_out(whole, group=len(own))
+        groups = sample.X.pop(_GROUP)
+        return whole.narrowed(own), rest and rest.narrowed(own), sample.X, sample.y, groups
 
     def _folds(self, X: Any, table: Table, groups: Any, seed: int) -> list[Fold]:
         design = as_design(X, table, groups)

@@ -26,7 +26,7 @@ def connect(
     listen on loopback only. Anything else is a scheduler's address, such as "tcp://host:8786".
     """
     try:
-        from distributed import Client, LocalCluster
+        from distributed import Client, KilledWorker, LocalCluster
     except ImportError:
         raise ValueError("A cluster needs Dask: pip install 'featsift[dask]'.") from None
 
@@ -52,8 +52,14 @@ def connect(
                 client = stack.enter_context(Client(address))
             with _explained(f"The scheduler at {address!r} has no workers. Start `dask worker`"):
                 client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
-        with joblib.parallel_config(backend="dask"):
-            yield client
+        try:
+            with joblib.parallel_config(backend="dask"):
+                yield client
+        except KilledWorker as error:
+            raise ValueError(
+                "Workers keep dying on one task, most likely for lack of memory. Give each more, "
+                "or split the table into smaller files or row groups."
+            ) from error
 
 
 def active_client() -> Any:

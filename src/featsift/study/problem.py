@@ -18,6 +18,7 @@ from featsift.table.convert import (
     as_table,
     check_length,
     check_paired,
+    is_lazy,
     take_columns,
 )
 from featsift.table.identifiers import find_identifiers
@@ -73,7 +74,9 @@ def prepare(
     task: str = "auto",
 ) -> Problem:
     """`y`, `group` and `time` are each a column's name, or a value per row."""
-    columns = _Columns(X)
+    if is_lazy(X):
+        raise ValueError("This needs its table in memory: pass X.compute(), or a sample of it.")
+    columns = Columns(X)
     roles: dict[str, pd.Series] = {}
     set_aside: dict[Hashable, str] = {}
     for role, given in (("target", y), ("group", group), ("time", time)):
@@ -122,7 +125,7 @@ def _with_target(table: Table, labels: pd.Series, task: str) -> tuple[Table, Int
     return replace(table, target=target), rows, notes
 
 
-class _Columns:
+class Columns:
     """A frame's or a matrix's columns by name, before any is converted."""
 
     def __init__(self, X: Any) -> None:

@@ -15,7 +15,7 @@ from featsift.files.names import listing, match_names
 from featsift.files.options import StrPath
 from featsift.runtime.options import nearest
 from featsift.study.profiles import Profile
-from featsift.table.convert import as_frame, as_matrix, as_table, take_columns
+from featsift.table.convert import as_frame, as_matrix, as_table, is_lazy, take_columns
 
 FILE_NAME, FORMAT, FORMAT_VERSION = "selection.json", "featsift-selection", 1
 _MOST_BYTES = 2**28
@@ -104,7 +104,7 @@ class SavedSelection:
 
     def changes(self, chosen: Any) -> list[str]:
         """A sentence for each gross change in a table of the chosen columns, best first."""
-        if not chosen.shape[0]:
+        if is_lazy(chosen) or not chosen.shape[0]:
             return []
         try:
             table = as_table(chosen)

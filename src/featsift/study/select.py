@@ -27,6 +27,7 @@ from featsift.study.reasons import explain_columns
 from featsift.study.result import Selection
 from featsift.study.stability import frequencies, nogueira_index
 from featsift.study.stand_ins import try_swaps
+from featsift.table.convert import is_lazy
 from featsift.table.table import Table
 from featsift.table.usable import find_flaws
 from featsift.validation.curve import score_fold
@@ -59,7 +60,7 @@ def select(
 
     Parameters
     ----------
-    X : a data frame, array or sparse matrix.
+    X : a data frame, array or sparse matrix. A Dask table is scored on a sample of its rows.
     y : the target: a column's name, or a value per row. Rows without a label are left out.
     method : a method's name, or a selector.
     k : how many columns to choose. None leaves it to cross-validation, or to a method that decides.
@@ -81,7 +82,15 @@ def select(
     with threads(n_jobs):
         keep = selector.keep if keep is None else keep
         task = selector.task if task == "auto" else task
-        problem = prepare(X, y, group=group, time=time, keep=keep, drop=drop, task=task)
+        roles = {"group": group, "time": time, "keep": keep, "drop": drop, "task": task}
+        if is_lazy(X):
+            from featsift.study.partitioned import take_sample
+
+            sampled = take_sample(X, y, **roles)
+            judge = Judge.of(model, scoring, sampled.problem.table.y, seed)
+            plan = _plan(sampled.problem, sampled.suited(selector), judge, k, max_k, seed)
+            return sampled.select(plan, _run)
+        problem = prepare(X, y, **roles)
         judge = Judge.of(model, scoring, problem.table.y, seed)
         return _run(X, problem, _plan(problem, selector, judge, k, max_k, seed))
 

@@ -23,7 +23,7 @@ def with_source(result: Selection, inputs: Sequence[Path], options: FileOptions)
         if value != getattr(FileOptions, name)
     }
     reduced = result.reduced
-    if inputs[0].is_file():
+    if inputs[0].is_file() and "sample_rows" not in result.data:
         reduced = excerpt(result, inputs[0], options).verbatim
     return replace(
         result,

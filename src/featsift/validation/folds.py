@@ -86,7 +86,7 @@ def as_design(X: Any, table: Table, groups: Any = None, times: Any = None) -> De
         title = option if series.name is None else f"The {option} column {series.name!r}"
         if series.isna().any():
             raise ValueError(f"{title} is missing in {series.isna().sum():,} row(s). Fill them in.")
-        found[option] = pd.factorize(series)[0] if option == "group" else _as_times(series, title)
+        found[option] = pd.factorize(series)[0] if option == "group" else as_times(series, title)
     return Design(found.get("group"), found.get("time"))
 
 
@@ -103,7 +103,7 @@ def thinned(fold: Fold, target: Target) -> Fold:
     return thin(fold[0]), thin(fold[1])
 
 
-def _as_times(series: pd.Series, title: str) -> Floats:
+def as_times(series: pd.Series, title: str) -> Floats:
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
         series = series.cat.codes
     times, levels = encode_column(series)
