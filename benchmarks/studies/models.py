@@ -8,6 +8,7 @@ import pandas as pd
 import featsift as fs
 from benchmarks.jobs import churn_table
 from benchmarks.studies.auto import table_of
+from benchmarks.workloads import generate
 
 SMALL = "colon GLIOMA Prostate-GE TOX-171 Yale redundant rare interactions friedman"
 
@@ -19,9 +20,10 @@ def main():
     for n_rows in (1_000, 3_000, 10_000):
         frame = churn_table(np.random.default_rng(0), n_rows).drop(columns="date")
         datasets[f"churn, {n_rows} rows"] = (frame, "left")
+    datasets["15 classes, 4000 rows"] = generate(4_000, 100, n_classes=15)
     found = {
         model: fs.compare(datasets, "auto", 12, model=model, n_splits=6).summary()
-        for model in ("svm", "boosting", "linear", "1nn")
+        for model in ("svm", "boosting", "forest", "linear", "1nn")
     }
     scores = pd.DataFrame({m: each.set_index("dataset")["score"] for m, each in found.items()})
     scores.loc["mean of the small ones"] = scores.loc[SMALL.split()].mean()

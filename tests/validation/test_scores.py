@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from featsift.validation import metrics
 from featsift.validation.curve import Curve, coarse_sizes
-from featsift.validation.models import gaussian_kernel
+from featsift.validation.models import mixed_kernel
 from featsift.validation.nearest import nearest_rows
 
 
@@ -25,7 +25,8 @@ def test_metrics_are_scikit_learns(seed):
 
 def test_the_kernel_is_scikit_learns():
     first, second = np.random.default_rng(0).normal(size=(2, 20, 7))
-    np.testing.assert_allclose(gaussian_kernel(first, second), rbf_kernel(first, second))
+    expected = rbf_kernel(first, second) + first @ second.T / 7
+    np.testing.assert_allclose(mixed_kernel(first, second), expected)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 9))

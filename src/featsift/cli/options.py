@@ -36,7 +36,7 @@ Group = Annotated[
 ]
 Task = Annotated[str, Option(help="classification, regression or auto.")]
 Model = Annotated[
-    str | None, Option(help="svm, boosting, linear or 1nn. By default, one that suits the table.")
+    str | None, Option(help="svm, boosting, forest, linear or 1nn. By default, by the table.")
 ]
 Scoring = Annotated[
     str | None, Option(help="A scikit-learn scorer. By default AUC, balanced accuracy or R².")

@@ -42,7 +42,7 @@ class SelectCV(ColumnKeeper):
     Parameters
     ----------
     selector : a featsift selector, or a method's name. Its own `k` is ignored.
-    estimator : a scikit-learn estimator, or "svm", "boosting", "linear" or "1nn". None suits the
+    estimator : a scikit-learn estimator, or a model's name as for `select`. None suits the
         table. Text reaches it as indicators, and gaps are filled unless it takes them.
     cv : a number of shuffled, stratified folds; a splitter; or pairs of training and test rows.
     scoring : a scorer or its name. None is AUC, balanced accuracy or R squared, by the target.

@@ -69,7 +69,7 @@ def select(
     time : likewise. Folds then train on the past and test on what follows.
     keep, drop : columns to force in, and to rule out.
     task : "classification", "regression", or "auto" to judge by the target.
-    model : "svm", "boosting", "linear", "1nn" or a scikit-learn estimator. None suits the table.
+    model : "svm", "boosting", "forest", "linear", "1nn", an estimator, or None to suit the table.
     scoring : a scorer or its name. None is AUC, balanced accuracy or R squared, by the target.
     random_state : the seed of the folds, the model and a method given by name.
     n_jobs : threads. It never changes the result.

@@ -7,7 +7,12 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
@@ -22,12 +27,13 @@ from featsift.validation.encoding import Style
 from featsift.validation.metrics import Metric
 
 MODELS = {
-    "svm": "a support vector machine with a Gaussian kernel",
+    "svm": "a support vector machine with a Gaussian and a linear kernel",
     "boosting": "gradient-boosted trees",
+    "forest": "extremely randomised trees",
     "linear": "a linear model",
     "1nn": "the nearest neighbour",
 }
-_BOOSTING_ROWS = 2_000
+_BOOSTING_ROWS, _BOOSTING_CLASSES = 2_000, 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,9 @@ def as_model(model: Any, target: Target, metric: Metric, seed: int) -> Model:
     """From a name in MODELS, a scikit-learn estimator, or None for one that suits the table."""
     if model is None:
         is_small = len(target.values) < _BOOSTING_ROWS
-        model = "svm" if is_small and not metric.needs_probabilities else "boosting"
+        # Boosting grows a tree per class in each round.
+        trees = "boosting" if target.n_classes <= _BOOSTING_CLASSES else "forest"
+        model = "svm" if is_small and not metric.needs_probabilities else trees
     if isinstance(model, str):
         check_choice("model (--model)", model, MODELS)
         estimator = _named(model, target, metric, seed)
@@ -67,13 +75,17 @@ def chance_model(target: Target) -> Model:
     return Model(estimator, "filled", "a constant guess")
 
 
-def gaussian_kernel(first: Floats, second: Floats) -> Floats:
-    """Through BLAS, which on wide tables is many times faster than the machine's own loop."""
-    exponents = first @ second.T
-    exponents -= np.einsum("ij,ij->i", first, first)[:, None] / 2
-    exponents -= np.einsum("ij,ij->i", second, second) / 2
-    exponents *= 2 / first.shape[1]
-    return np.asarray(np.exp(exponents, out=exponents))
+def mixed_kernel(first: Floats, second: Floats) -> Floats:
+    """A Gaussian kernel for interactions, plus a linear one so that trends go on past the data.
+
+    BLAS makes it many times faster on wide tables than the machine's own loop.
+    """
+    products = first @ second.T
+    exponents = 2 * products - np.einsum("ij,ij->i", first, first)[:, None]
+    exponents -= np.einsum("ij,ij->i", second, second)
+    exponents /= first.shape[1]
+    products /= first.shape[1]
+    return np.asarray(np.add(np.exp(exponents, out=exponents), products, out=products))
 
 
 def _named(name: str, target: Target, metric: Metric, seed: int) -> Any:
@@ -84,20 +96,26 @@ def _named(name: str, target: Target, metric: Metric, seed: int) -> Any:
     if name == "linear":
         return Ridge() if is_regression else LogisticRegression(class_weight=weights, max_iter=500)
     if name == "svm" and is_regression:
-        machine = SVR(kernel=gaussian_kernel)
+        machine = SVR(kernel=mixed_kernel)
         return TransformedTargetRegressor(
             machine, transformer=StandardScaler(), check_inverse=False
         )
     if name == "svm":
         return SVC(
-            kernel=gaussian_kernel, class_weight=None if metric.name == "accuracy" else "balanced"
+            kernel=mixed_kernel, class_weight=None if metric.name == "accuracy" else "balanced"
         )
+    if name == "forest":
+        forest = (
+            ExtraTreesRegressor() if is_regression else ExtraTreesClassifier(class_weight=weights)
+        )
+        return forest.set_params(n_estimators=50, min_samples_leaf=3, random_state=seed)
     # Small trees on coarse bins vary less from fold to fold, so k is chosen more surely.
     options = {
-        "max_iter": 100,
+        "max_iter": 50,
+        "learning_rate": 0.2,
         "max_leaf_nodes": 8,
         "max_bins": 63,
-        "l2_regularization": 1.0,
+        "l2_regularization": min(10.0, len(target.values) / 300),
         "min_samples_leaf": min(40, max(2, len(target.values) // 30)),
         "early_stopping": False,
         "random_state": seed,

@@ -54,6 +54,8 @@ class Variables:
         """Add up the variables' gains, less the extra luck that many levels have."""
         gains = gains * self.weights[variables]
         totals = np.bincount(self.owners[variables], gains, len(self.dimensions))
+        if self.dimensions.max() == 1:
+            return np.asarray(totals, np.float64)
         scatter = 1.48 * np.median(np.abs(gains - np.median(gains)))
         return np.asarray(totals - _LUCKY_SDS * scatter * (np.sqrt(self.dimensions) - 1))
 
