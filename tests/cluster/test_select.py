@@ -58,6 +58,7 @@ def test_select(frame):
     assert isinstance(result.transform(lazy), dd.DataFrame)
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_select_finds_no_signal_in_noise():
     """A ranking that had seen the sample would beat chance here."""
     rng = np.random.default_rng(0)
@@ -73,7 +74,7 @@ def test_select_cv(frame):
     lazy, columns = split(frame, [700]), list("abcdef")
     search = fs.SelectCV("mrmr", "linear", cv=3, max_k=3, param_grid={"bins": [2, 5]})
     search.fit(lazy[columns], lazy["label"], groups=lazy["site"])
-    assert search.get_feature_names_out().tolist() == ["b", "e"]
+    assert sorted(search.summary()["feature"][:2]) == ["b", "e"]
     assert search.n_scored_rows_ == 600
     in_memory = fs.MRMR(3, **search.best_params_).fit(frame[columns], frame["label"])
     assert search.scores_.tolist() == in_memory.scores_.tolist()

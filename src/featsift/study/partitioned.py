@@ -16,7 +16,7 @@ from featsift.study.nested import N_FOLDS, Procedure
 from featsift.study.problem import Columns, Problem, prepare
 from featsift.study.result import Selection
 from featsift.study.stability import frequencies, nogueira_index
-from featsift.table.convert import as_table, is_lazy
+from featsift.table.convert import as_table, is_lazy, take_columns
 from featsift.table.identifiers import find_identifiers
 from featsift.table.partitioned import PartitionedTable, as_partitioned
 from featsift.table.table import Table
@@ -91,8 +91,8 @@ class Sampled:
     def _describe(self, whole: str, procedure: Procedure) -> str:
         judge = procedure.judge
         choice = (
-            f"The number of columns, at most {procedure.most}, was the smallest within one standard "
-            "error of the best, and was chosen anew in each fold. "
+            f"The number of columns, at most {procedure.most}, was the smallest within one "
+            "standard error of the best, and was chosen anew in each fold. "
         )
         return (
             f"{whole} Columns were ranked by {method_title(procedure.selector)} on all rows. For "
@@ -164,8 +164,8 @@ def _name(columns: Columns, given: Any, role: str) -> Hashable | None:
 def _without_counters(problem: Problem, table: PartitionedTable) -> Problem:
     """A row counter rises by one only in rows that follow each other, which a sample's do not."""
     candidates = problem.table
-    own = table.narrowed(table.locate(candidates.names(), "X"))
-    first = as_table(own.collect(np.arange(min(_FIRST_ROWS, table.n_rows))).X)
+    first_rows = table.first_rows(_FIRST_ROWS)
+    first = as_table(take_columns(first_rows, table.locate(candidates.names(), "X").tolist()))
     names = candidates.names()
     found = {
         j: reason

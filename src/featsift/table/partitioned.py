@@ -99,6 +99,7 @@ class PartitionedTable(Table):
 
     source: Partitions
     n_unlabelled: int = 0
+    longest: Any = None  # The longest part as it was given, with any unlabelled rows.
 
     is_partitioned = True
 
@@ -148,6 +149,10 @@ class PartitionedTable(Table):
             whole = sparse.vstack(X) if sparse.issparse(X[0]) else np.concatenate(X)
         return Part(whole, pd.concat(y, ignore_index=True))
 
+    def first_rows(self, count: int) -> Any:
+        """Rows that follow each other in the input, with all its columns."""
+        return self.longest.take(slice(count)).X.compute()
+
     def narrowed(self, columns: Ints) -> "PartitionedTable":
         """The same as `take_columns`, but the others are not even converted."""
         parts = each(partial(_narrowed, self.positions[columns]), self.source.parts)
@@ -188,12 +193,13 @@ def as_partitioned(X: Any, y: Any, task: str, skip_unlabelled: bool = False) -> 
         )
     if not labels.lengths.any():
         raise ValueError(f"X has no {'labelled ' * bool(labels.n_unlabelled)}rows.")
+    longest = parts[labels.lengths.argmax()]
     if labels.n_unlabelled:
         parts = each(_labelled, parts)
     target = labels.target(None if isinstance(y, da.Array) else getattr(y, "name", None), task)
     source = Partitions(parts, labels.lengths, X.shape[1], target.classes)
     table = PartitionedTable(
-        source, np.arange(X.shape[1]), True, names, {}, target, labels.n_unlabelled
+        source, np.arange(X.shape[1]), True, names, {}, target, labels.n_unlabelled, longest
     )
     return table._with(parts, labels.lengths)
 
