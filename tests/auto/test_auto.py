@@ -56,9 +56,18 @@ def test_copies_come_last_even_with_gaps():
 def test_a_nearly_constant_column_is_nobodys_partner():
     rng = np.random.default_rng(1)
     y = rng.integers(2, size=3000)
-    signal = rng.random((3000, 5)) < 0.05 + 0.25 * y[:, None]
+    signal = rng.random((3000, 9)) < 0.4 + 0.25 * y[:, None]
     X = sparse.hstack([signal * 1.0, sparse.random_array((3000, 50_000), density=0.001, rng=0)])
-    assert sorted(fs.Auto(5).fit(X, y).order_) == [0, 1, 2, 3, 4]
+    assert sorted(fs.Auto(9).fit(X, y).order_) == list(range(9))
+
+
+def test_rare_words_are_counted_on_all_rows_and_copies_still_come_last():
+    rng = np.random.default_rng(5)
+    y = rng.integers(2, size=60_000)
+    words = rng.random((60_000, 40)) < 0.001 * (1 + 4 * np.outer(y, np.arange(40) < 4))
+    X = sparse.csr_array(np.column_stack([words, 2 * words[:, 0]]) * 1.0)
+    order = fs.Auto("all", keep=[9]).fit(X, y).order_
+    assert (order[0], sorted(order[1:5]), order[-1]) == (9, [0, 1, 2, 3], 40)
 
 
 def test_many_levels_neither_help_noise_nor_hide_a_signal():

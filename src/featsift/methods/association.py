@@ -8,6 +8,7 @@ from featsift.table.standardized import Standardized, standardize
 from featsift.table.table import Table
 
 NEAR_COPY = 0.95
+SAME = 0.995  # Two columns this alike are one measurement.
 _MOST_ROWS = 20_000
 _LEAST_SHARED_ROWS = 10
 

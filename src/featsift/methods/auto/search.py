@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featsift.methods.association import SAME
 from featsift.methods.auto.neighbours import gains, squared_distances
 from featsift.methods.auto.products import multiply
 from featsift.methods.auto.variables import Variables
@@ -12,7 +13,6 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 
 _FEWEST_HALVED = 20
-_SAME = 0.995  # An association at which two columns are one measurement.
 _REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chosen one entirely.
 
 
@@ -67,7 +67,7 @@ class Search:
             single = variables.per_column(live, total[: len(live)])[pool]
             nearest = alike[picks].max(axis=0, initial=0)
             spread = single.std() or 1.0
-            costs = _REDUNDANCY_COST * nearest**2 + 1e6 * (nearest >= _SAME)
+            costs = _REDUNDANCY_COST * nearest**2 + 1e6 * (nearest >= SAME)
             merits = single / spread - costs
             merits[picks] = -1e9
             if len(picks) >= min(n_steps, len(pool)):
@@ -77,7 +77,7 @@ class Search:
             best = merits[latest[0]]
             for pair, gain in zip(pair_places.tolist(), total[len(live) :], strict=True):
                 new = [place for place in dict.fromkeys(pair) if place not in picks]
-                if len(new) == 2 and alike[new[0], new[1]] >= _SAME:
+                if len(new) == 2 and alike[new[0], new[1]] >= SAME:
                     new = new[:1]
                 if new and (merit := (gain / spread - costs[new].max()) / len(new)) > best:
                     latest, best = new, merit

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.association import association
+from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
 from featsift.methods.auto.neighbours import agreements, deal_batches, draw_rows
 from featsift.methods.auto.products import telling_products
 from featsift.methods.auto.search import Search
@@ -63,10 +64,13 @@ class Auto(Selector):
         count = min(_SCREENED, int(widths.searchsorted(_MOST_VARIABLES)))
         screened = by_relevance[: len(keep) + count]
 
-        sample = table.take_columns(screened)
-        if len(rows := draw_rows(table.y, rng)) < table.n_rows:
-            sample = sample.take_rows(rows)
-        order = _search(sample, min(k, len(keep) + _MOST_STEPS), len(keep), rng)
+        table = table.take_columns(screened)
+        if is_mostly_empty(table, np.arange(len(keep), table.n_columns)):
+            order = order_by_counting(table, len(keep))
+        else:
+            rows = draw_rows(table.y, rng)
+            sample = table.take_rows(rows) if len(rows) < table.n_rows else table
+            order = _search(sample, min(k, len(keep) + _MOST_STEPS), len(keep), rng)
         return Ranking(pd.unique(np.concatenate([screened[order], by_relevance])), relevance)
 
 
