@@ -34,7 +34,7 @@ def convergence(datasets, out):
             "optimum": np.full(ROUNDS, best.objective_[-1]),
         }
         points = pd.concat(
-            pd.DataFrame({"round": np.arange(len(values)) + 1, "J": values, "method": method})
+            pd.DataFrame({"round": np.arange(len(values)), "J": values, "method": method})
             for method, values in curves.items()
         )
         drawings.append(figures.lines(points, "round", "J", "method", name, "Objective"))
