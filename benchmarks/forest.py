@@ -109,11 +109,12 @@ def against_borutapy(workload):
     X, y = load(workload)
 
     def agree(ours, theirs):
-        n_confirmed = theirs.support_.sum()
-        alive = theirs.ranking_ <= 2
-        n_shared = alive[ours.order_].sum()
-        return 2 * n_shared > len(ours.order_), (
-            f"it keeps {n_shared} of our {len(ours.order_)} chosen, and confirms {n_confirmed}"
+        # Its test is the laxer one, so after so few rounds ours has more still tentative.
+        confirmed = np.flatnonzero(theirs.support_)
+        n_kept = len(np.setdiff1d(confirmed, ours.rejected_))
+        n_left = len(ours.confirmed_) + len(ours.tentative_)
+        return 2 * n_kept > len(confirmed), (
+            f"{n_kept} of its {len(confirmed)} confirmed are among our {n_left} not rejected"
         )
 
     selector = fs.Boruta(max_iter=BORUTA_ROUNDS, n_estimators=N_TREES)
