@@ -26,7 +26,7 @@ def convergence(datasets, out):
     drawings, rows = [], []
     for name, (X, y) in datasets.items():
         best = fs.RFS(20, gamma=10).fit(X, y)
-        sixth = fs.NRFS(20, p=1, gamma=10, accelerate=False, max_iter=6).fit(X, y)
+        sixth = fs.NRFS(20, p=1, gamma=10, accelerate=False, max_iter=7).fit(X, y)
         plain = {"p": 1, "gamma": 10, "accelerate": False, "max_iter": ROUNDS}
         curves = {
             "NRFS": fs.NRFS(**plain).fit(X, y).objective_,
