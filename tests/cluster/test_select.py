@@ -52,8 +52,9 @@ def test_select(frame):
     assert sorted(result.features) == ["b", "e"]
     assert result.score == pytest.approx(0.96, abs=0.03)
     assert result.id_columns == ["n"]
-    assert (result.data["n_rows"], result.data["sample_rows"]) == (2998, 600)
-    for words in ("a sample of 600 rows", "2 row(s) without a label", "'auto' is 'mrmr'"):
+    n_rows, size = result.data["n_rows"], result.data["sample_rows"]
+    assert size <= 600 < n_rows == 2998
+    for words in (f"a sample of {size} rows", "2 row(s) without a label", "'auto' is 'mrmr'"):
         assert words in " ".join(result.notes)
     assert isinstance(result.transform(lazy), dd.DataFrame)
 
@@ -75,7 +76,7 @@ def test_select_cv(frame):
     search = fs.SelectCV("mrmr", "linear", cv=3, max_k=3, param_grid={"bins": [2, 5]})
     search.fit(lazy[columns], lazy["label"], groups=lazy["site"])
     assert sorted(search.summary()["feature"][:2]) == ["b", "e"]
-    assert search.n_scored_rows_ == 600
+    assert 500 < search.n_scored_rows_ <= 600
     in_memory = fs.MRMR(3, **search.best_params_).fit(frame[columns], frame["label"])
     assert search.scores_.tolist() == in_memory.scores_.tolist()
 

@@ -48,12 +48,12 @@ def grouped(parts: Sequence[Any], sizes: Ints, size: float) -> list[list[Any]]:
     """Runs of consecutive parts whose `sizes` add up to about `size`."""
     groups = (np.cumsum(sizes) - sizes // 2) // size
     members = np.split(np.arange(len(parts)), np.flatnonzero(np.diff(groups)) + 1)
-    return [[parts[i] for i in own] for own in members]
+    return [[parts[i] for i in own.tolist()] for own in members]
 
 
 def n_threads() -> int:
     """How many tasks can run at once."""
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
     return (
         max(1, sum(client.nthreads().values())) if hasattr(client, "nthreads") else thread_count()
     )

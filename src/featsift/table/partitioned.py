@@ -110,7 +110,7 @@ class PartitionedTable(Table):
     @cached_property
     def extent(self) -> Extent:
         """Of the columns that the table shows."""
-        extent = Extent(*(values[self.positions] for values in self.source.survey.extent))
+        extent = Extent._make(values[self.positions] for values in self.source.survey.extent)
         if (mixed := np.flatnonzero(extent.is_text & extent.is_number)).size:
             raise ValueError(
                 f"Column {self.names(mixed)[0]!r} holds text in some partitions and numbers in "
@@ -124,7 +124,7 @@ class PartitionedTable(Table):
         flaws = flaws_of(low, high, has_gap & sees_missing)
         text = np.flatnonzero(is_text & ~has_gap)
         if len(text) and self.n_rows > 2:
-            found = np.concatenate(self.take_columns(text).map_sample(_all_distinct))
+            found = np.concatenate(self.source.survey.map(_all_distinct, self.positions[text]))
             flaws[text[found]] = ALL_DISTINCT
         return flaws
 
@@ -168,7 +168,7 @@ class PartitionedTable(Table):
     def without(self, rows: Ints) -> "PartitionedTable":
         """All but the rows at these sorted positions."""
         local = self.source.local(rows)
-        lengths = self.source.lengths - [len(own) for own in local]
+        lengths = self.source.lengths - np.array([len(own) for own in local], np.int64)
         return self._with(each(_without, self.source.parts, local), lengths)
 
     def _with(self, parts: list[Any], lengths: Ints) -> "PartitionedTable":

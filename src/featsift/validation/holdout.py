@@ -64,7 +64,7 @@ def _group_key(column: int, part: Part) -> Floats:
     values = _column(part, column, "group")
     # Whole numbers may be floats in some partitions.
     codes, groups = pd.factorize(values.convert_dtypes() if values.dtype.kind == "f" else values)
-    return hashed(np.asarray(groups))[codes].astype(np.float64)
+    return np.asarray(hashed(np.asarray(groups))[codes], np.float64)
 
 
 def _time_key(column: int, part: Part) -> Floats:

@@ -4,7 +4,7 @@ Nothing is kept between passes, as the values would take as much room as the tab
 therefore brings the correlations of many likely picks at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
     text: dict[int, tuple[Floats, Ints]]  # The levels, and their states; last, that of any other.
     starts: Ints
 
-    def bands(self, block: Block) -> Any:
+    def bands(self, block: Block) -> Iterator[tuple[slice, Floats]]:
         """Yield some rows at a time, and their variables, one per row. Gaps stay NaN."""
         height = max(16, _BAND_CELLS // int(self.starts[-1]))
         for start in range(0, block.table.n_rows, height):
@@ -150,7 +150,7 @@ def _moments(recipe: Recipe, n_classes: int, scaling: tuple[float, float], block
         )
     else:
         basis = np.column_stack([np.ones(n_rows), (block.y - scaling[0]) / scaling[1]])
-    sums = []
+    sums: list[Any] = []
     for rows, variables in recipe.bands(block):
         is_gap, own = np.isnan(variables), basis[rows]
         variables[is_gap] = 0

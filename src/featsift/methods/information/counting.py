@@ -64,7 +64,7 @@ def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> 
     )
 
 
-def joint_type(n_states: int) -> type:
+def joint_type(n_states: int) -> type[np.unsignedinteger]:
     return np.uint16 if n_states < 2**16 else np.uint32
 
 
@@ -167,8 +167,8 @@ def count_rows(codes: Array, start: int, joint: Array, table: Ints, width: int) 
         for offset in range(4):
             row = i + np.uint64(offset)
             table[np.uint64(codes[first + row] * width + joint[row])] += 1
-    for row in range(whole, n_rows):
-        table[np.uint64(codes[first + row] * width + joint[row])] += 1
+    for i in range(whole, n_rows):
+        table[np.uint64(codes[first + i] * width + joint[i])] += 1
 
 
 @kernel(inline=True, borrow=True)

@@ -44,7 +44,7 @@ class Planes(NamedTuple):
 
 def suits_planes(coded: Coded, n_classes: int) -> bool:
     is_dense = not len(coded.zero_states)
-    return is_dense and coded.n_states.max() <= _MOST_STATES and n_classes <= _MOST_CLASSES
+    return is_dense and int(coded.n_states.max()) <= _MOST_STATES and n_classes <= _MOST_CLASSES
 
 
 class PlaneTerms:
