@@ -63,6 +63,8 @@ def permute_columns(
 
     cells, n_walks = problem.by_column, signed(0)
     for split in range(n_splits):
+        if problem.is_cancelled[0]:
+            return
         column = tree.column[tree.splits[split]]
         codes = cells.codes[column * cells.column_step :]
         link, n_drawn = signed(walks.last_top[column]), 0
