@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.harness import Contest, Job
 from benchmarks.workloads import data_folder, load
 
-DRIVERS = "tenure usage tickets late rise discount logins contract plan survey".split()  # noqa: SIM905
+DRIVERS = "tenure usage tickets late rise discount logins contract plan survey".split()
 
 
 def churn_table(rng, n_rows):

@@ -96,6 +96,28 @@ def test_select_then_apply_keeps_the_files_own_text(run, tmp_path):
     )
 
 
+def test_apply_reads_values_as_select_did_and_keeps_ids_apart(run):
+    run("select table.csv -t status -m f-test -k 1 --missing -1 --out kept")
+    pd.DataFrame({"id": ["1.1", "1.10", "1E5"], "[red]": [2, -1, 3]}).to_csv(
+        "next.csv", index=False
+    )
+    run("apply kept next.csv --out small.parquet")
+    small = pd.read_parquet("small.parquet")
+    assert small["id"].tolist() == ["1.1", "1.10", "1E5"]
+    assert small["[red]"].isna().tolist() == [False, True, False]
+
+
+def test_a_matrix_keeps_its_named_target_and_its_width(run):
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    savemat("a.mat", {"X": X[:, :4], "Y": np.arange(60) % 2, "grade": np.arange(60) % 3})
+    savemat("wider.mat", {"X": X})
+    run(f"select a.mat -t grade {QUICK} --out kept")
+    assert "grade" in pd.read_csv("kept/reduced.csv")
+    assert "among 4" in run("apply kept wider.mat --out small.csv", status=2).stderr
+    assert "3 classes" in run("compare a.mat -t grade --methods jmi --ks 1 --out kept").stderr
+    run("apply kept a.mat --out small.csv")
+
+
 def test_compare(run):
     outcome = run("compare table.csv -t status --methods mrmr,jmi --ks 1,2 --n-splits 3 --out c")
     assert "table, k = 1: no clear winner" in outcome.stdout

@@ -11,7 +11,7 @@ import pytest
 
 from featsift.files.staging import check_folder, staged_folder
 
-OLD = {"a.txt": "old a", "b.txt": "old b", "gone.txt": "old only"}
+OLD = {"a.txt": "old a", "b.txt": "old b"}
 NEW = {"a.txt": "new a", "b.txt": "new b", "added.txt": "new only"}
 MINE = {"mine.txt": "the user's own"}
 
@@ -57,6 +57,12 @@ def earlier_output(folder):
     return folder
 
 
+def test_another_commands_output_stays_and_stays_replaceable(out):
+    save(out, {"other.txt": "other"})
+    save(out, NEW)
+    assert shown(out) == NEW | MINE | {"other.txt": "other"}
+
+
 def test_a_run_replaces_the_last_one_and_leaves_other_files(out):
     save(out, NEW)
     assert shown(out) == NEW | MINE
@@ -83,7 +89,7 @@ def test_a_run_killed_at_any_step_leaves_one_whole_output(tmp_path):
         assert shown(out) == left
         assert is_tidy(out)
         save(out, {"a.txt": "third"})
-        assert shown(out) == {"a.txt": "third"} | MINE
+        assert shown(out) == left | {"a.txt": "third"}
     assert is_new == sorted(is_new)
     assert set(is_new) == {False, True}
 
@@ -120,19 +126,18 @@ def test_a_users_file_is_never_replaced(out):
 
 
 def test_an_edited_output_is_the_users(out):
-    (out / "gone.txt").write_text("edited")
-    with pytest.raises(ValueError, match=r"gone\.txt .* has changed"):
-        check_folder(out, inputs=[])
+    (out / "b.txt").write_text("edited")
+    with pytest.raises(ValueError, match=r"b\.txt .* has changed"):
+        check_folder(out, inputs=[], names=NEW)
     with pytest.raises(ValueError, match="has changed"):
         save(out, NEW)
-    assert shown(out) == OLD | MINE | {"gone.txt": "edited"}
+    assert shown(out) == OLD | MINE | {"b.txt": "edited"}
 
 
-@pytest.mark.parametrize("name", ["a.txt", "gone.txt"])
-def test_an_earlier_output_that_is_now_an_input_stays(out, tmp_path, name):
-    (alias := tmp_path / "alias").symlink_to(out / name)
+def test_an_earlier_output_that_is_now_an_input_stays(out, tmp_path):
+    (alias := tmp_path / "alias").symlink_to(out / "a.txt")
     with pytest.raises(ValueError, match="would replace the input"):
-        check_folder(out, inputs=[alias])
+        check_folder(out, inputs=[alias], names=NEW)
     with pytest.raises(ValueError, match="would replace the input"):
         save(out, NEW, [alias])
     assert shown(out) == OLD | MINE

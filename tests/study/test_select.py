@@ -76,6 +76,9 @@ def test_a_drifting_clock_flatters_the_score_unless_folds_run_forward():
 
 
 def test_the_target_is_never_a_candidate(customers):
+    derived = fs.select(customers, customers["left"] == "yes", **QUICK)
+    assert "left" not in derived.features
+    assert "Set aside 'left'" in derived.notes[0]
     assert (
         "left" not in fs.select(customers, customers["left"], **QUICK).summary()["feature"].tolist()
     )
@@ -129,10 +132,65 @@ def test_words_as_labels_make_the_rarer_class_positive(customers):
     assert scores == pytest.approx([scores[0]] * 3)
 
 
-def test_two_groups_or_two_positives_prove_nothing(customers):
-    frame, y = customers[["spend", "a"]], customers["spend"] + 0.5 * customers["a"] > 0
-    assert not fs.select(frame, y, group=np.arange(300) % 2, **QUICK).beats_chance
+def test_few_subjects_prove_nothing_but_few_sites_can(customers):
+    frame, unit = customers[["spend", "a"]], np.arange(300) % 4
+    assert fs.select(frame, (frame["spend"] > 0).to_numpy(), group=unit, **QUICK).beats_chance
+    assert not fs.select(frame.assign(a=unit % 2), unit % 2, group=unit, **QUICK).beats_chance
     assert np.ptp(fs.select(frame, np.arange(300) < 2, **QUICK).interval) > 0.5
+
+
+@pytest.mark.parametrize("scoring", ["f1", "recall", "neg_median_absolute_error"])
+def test_noise_does_not_beat_chance_under_other_scorers(scoring):
+    claims = 0
+    for rng in map(np.random.default_rng, range(6)):
+        y = rng.lognormal(size=120) if "error" in scoring else rng.integers(2, size=120)
+        claims += fs.select(
+            rng.normal(size=(120, 5)), y, "f-test", k=2, scoring=scoring
+        ).beats_chance
+    assert claims <= 1
+
+
+@pytest.mark.parametrize("sign", ["patient_id", "copies"])
+def test_repeats_that_show_are_kept_together_unasked(sign):
+    rng = np.random.default_rng(0)
+    patient = np.tile(np.arange(50), 3)
+    frame = pd.DataFrame(rng.normal(size=(50, 20))[patient])
+    if sign == "patient_id":
+        frame = (frame + 0.05 * rng.normal(size=frame.shape)).assign(patient_id=patient)
+    found = fs.select(frame, rng.permutation(50)[patient] % 2, **QUICK)
+    assert not found.beats_chance
+    assert "patient_id" not in found.features
+    assert "never split" in found.notes[0]
+
+
+def test_a_store_id_and_natural_repeats_are_left_alone():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"store_id": rng.integers(12, size=400).astype(str), "flag": rng.random(400) < 0.5}
+    )
+    found = fs.select(
+        frame, rng.random(400) < np.where(frame["store_id"] < "4", 0.9, 0.1), "jmi", k=1
+    )
+    assert (found.features, len(found.notes)) == (["store_id"], 1)
+
+
+@pytest.mark.parametrize("flaw", ["gap codes", "heavy tails", "wild target"])
+def test_wild_values_do_not_hide_the_drivers(flaw):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 20))
+    y = X[:, :3].sum(axis=1) + 0.3 * rng.normal(size=300)
+    if flaw == "wild target":
+        y[5] = 9999
+    else:
+        X = (
+            np.exp(3 * X)
+            if flaw == "heavy tails"
+            else np.where(rng.random(X.shape) < 0.03, -999, X)
+        )
+    found = fs.select(X, y, max_k=5)
+    assert sorted(found.features[:3]) == ["x0", "x1", "x2"]
+    assert found.score > 0.5
+    assert ("--missing -999" in str(found)) == (flaw == "gap codes")
 
 
 def test_names_of_any_type_can_be_saved(customers, tmp_path):

@@ -30,6 +30,13 @@ def test_a_rare_class_reaches_every_fold():
     assert [y[test].sum() for _, test in Design().folds(as_target(y), 5, 0)] == [2] * 5
 
 
+@pytest.mark.parametrize("sizes", [(10, 290), (80, 220), (30, 40, 230)])
+def test_uneven_periods_can_be_tested(sizes):
+    times = np.repeat(np.arange(len(sizes)), sizes) * 1.0
+    train, test = Design(times=times).folds(as_target(np.arange(300) % 2), 5, 0)[-1]
+    assert (len(train), len(test)) == (300 - sizes[-1], sizes[-1])
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(ValueError, match="too little data"):
         Design().folds(as_target(np.arange(20) < 1), 5, 0)

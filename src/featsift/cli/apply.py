@@ -1,11 +1,15 @@
 """featsift apply"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from featsift.cli import options, terminal
+
+# These decide what a value is, where the other file options only say where to find it.
+_MEANING = ("missing", "duplicates")
 
 
 @options.with_file_options
@@ -25,12 +29,17 @@ def apply(
 
         saved, record = load(selection), selection_file(selection)
         check_table_path(out, inputs=[data, record])
+        earlier = saved.settings.get("file_options")
+        earlier = earlier if isinstance(earlier, dict) else {}
+        unset = {name: earlier[name] for name in sorted(earlier.keys() - {*files, "samples"})}
+        inherited = {name: unset.pop(name) for name in _MEANING if name in unset}
+        if inherited:
+            terminal.note(f"Read with {_flags(inherited)}, as the selection's own file was.")
         try:
-            found = excerpt(saved, data, FileOptions(**files))
+            found = excerpt(saved, data, FileOptions(**files, **inherited))
         except ValueError as flaw:
-            raise ValueError(
-                f"{flaw}{_forgotten(saved.settings.get('file_options'), files)}"
-            ) from None
+            hint = f" The selection's own file was read with {_flags(unset)}." * bool(unset)
+            raise ValueError(f"{flaw}{hint}") from None
         changes = saved.changes(found.typed.iloc[:, -saved.k :])
         terminal.note(*found.notes, *(f"Warning: {change}" for change in changes))
         frame = found.frame_for(out)
@@ -38,15 +47,10 @@ def apply(
         terminal.note(f"Wrote {len(frame):,} rows and {frame.shape[1]:,} columns to {out}.")
 
 
-def _forgotten(earlier: Any, given: dict[str, Any]) -> str:
-    """A hint at the file options that `select` had, and this command has not."""
-    unset = (
-        {name: v for name, v in earlier.items() if name not in given and name != "samples"}
-        if isinstance(earlier, dict)
-        else {}
-    )
-    flags = [
-        f"--{name.replace('_', '-')}{f' {value}' * (value is not True)}"
-        for name, value in unset.items()
-    ]
-    return f" The selection's own file was read with {' '.join(flags)}." if flags else ""
+def _flags(given: dict[str, Any]) -> str:
+    words = []
+    for name, value in given.items():
+        words.append(f"--{name.replace('_', '-')}")
+        if value is not True:
+            words.append(",".join(map(str, value)) if isinstance(value, list) else str(value))
+    return shlex.join(words)

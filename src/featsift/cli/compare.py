@@ -51,9 +51,13 @@ def compare(
             check_folder(out, inputs=data, names=FILE_NAMES)
         datasets, tasks, dropped = {}, {}, options.split(drop)
         stems = [path.name.removesuffix(".gz").rpartition(".")[0] or path.name for path in data]
+        is_mat = {path: path.suffix.lower() == ".mat" for path in data}
         for path, stem in zip(data, stems, strict=True):
             name = stem if stems.count(stem) == 1 else str(path)
-            its_target = None if path.suffix.lower() == ".mat" else target
+            its_target = target
+            if target is not None and is_mat[path] and not all(is_mat.values()):
+                its_target = None
+                terminal.note(f"{name}: -t is for the other files; this one's target is its Y.")
             dataset = cluster.read(path, FileOptions(**files), its_target, dropped, dask, False)
             if path.is_dir() and dataset.y is not None:  # Most methods need the rows in memory.
                 dataset = replace(dataset, X=dataset.X.compute(), y=dataset.y.compute())

@@ -109,6 +109,8 @@ def parameters(settings: list[str] | None) -> dict[str, Any]:
         name, equals, value = setting.partition("=")
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, as in p=0.5; got {setting!r}.")
+        if name.strip() in ("keep", "task"):
+            raise ValueError(f"Use --{name.strip()} rather than --set {name.strip()}.")
         found[name.strip().replace("-", "_")] = literal(value.strip())
     return found
 

@@ -122,16 +122,19 @@ def read_verbatim(
     columns: Sequence[str],
     optional_columns: Sequence[str] = (),
     text_columns: Sequence[str] = (),
+    width: int | None = None,
 ) -> Excerpt:
     """The optional columns that the file has, then `columns`, under the names that were asked for.
 
-    Names match despite letter case and spaces. `text_columns` are text whatever they look like.
+    Names match despite letter case and spaces. The last optional column may name a matrix file's
+    labels. `text_columns` are text whatever they look like.
+    The names of a matrix's columns are positions, which mean nothing unless it has this `width`.
     """
     path = _existing(path)
     optional = [name for name in optional_columns if name not in columns]
     wanted = list(dict.fromkeys([*optional, *columns]))
     options = replace(options, text=[*options.text, *text_columns])
-    request = Request(options, wanted, lenient=optional)
+    request = Request(options, wanted, lenient=optional, width=width)
     frame = _read_frame(path, request)
     found = match_names(wanted, frame.columns.tolist())
     if absent := [name for name in columns if name not in found]:
@@ -198,7 +201,12 @@ def _read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any,
 
 
 def _matrix_frame(path: Path, request: Request) -> pd.DataFrame:
-    X, y = _read_matrix(path, request, None)
+    X, y = _read_matrix(path, request, request.lenient[-1] if request.lenient else None)
+    if request.width not in (None, X.shape[1]) and not matrices.is_svmlight(path):
+        raise ValueError(
+            f"The columns were chosen by position among {request.width}, and {path} has "
+            f"{X.shape[1]}."
+        )
     if request.wanted is None:
         columns: Sequence[int] = range(X.shape[1])
         require_memory(1000 * X.shape[1], f"A frame of {X.shape[1]:,} columns", WAY_OUT)

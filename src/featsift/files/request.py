@@ -22,6 +22,7 @@ class Request:
     options: FileOptions
     wanted: Sequence[str] | None = None
     lenient: Sequence[str] = ()
+    width: int | None = None
     notes: Notes = field(default_factory=Notes)
     verbatim: dict[str, pd.api.extensions.ExtensionArray] = field(default_factory=dict)
     seen: list[str] = field(default_factory=list)

@@ -47,7 +47,7 @@ def check_folder(path: StrPath, *, inputs: Iterable[StrPath], names: Iterable[st
     folder, inputs = Path(path).expanduser(), list(inputs)
     check_writable(folder)
     earlier = _read_manifest(folder)
-    for name in sorted({*names, *earlier}):
+    for name in sorted(names):
         file = folder / name
         check_not_input(file, inputs)
         if _is_link_of_ours(file) or not os.path.lexists(file):
@@ -65,7 +65,7 @@ def check_folder(path: StrPath, *, inputs: Iterable[StrPath], names: Iterable[st
 
 @contextmanager
 def staged_folder(path: StrPath, *, inputs: Iterable[StrPath]) -> Iterator[Path]:
-    """Yield an empty folder. If the block succeeds, its files replace the last run's in `path`.
+    """Yield an empty folder. If the block succeeds, its files replace their namesakes in `path`.
 
     The folder takes files only, no subfolders.
     """
@@ -80,8 +80,8 @@ def staged_folder(path: StrPath, *, inputs: Iterable[StrPath]) -> Iterator[Path]
             yield stage
             digests = {file.name: _digest(file) for file in sorted(stage.iterdir())}
             check_folder(path, inputs=inputs, names=digests)
-            (stage / _MANIFEST).write_text(json.dumps(digests, indent=1))
-            _switch(folder, sorted({*digests, *_read_manifest(folder), _MANIFEST}))
+            (stage / _MANIFEST).write_text(json.dumps(_read_manifest(folder) | digests, indent=1))
+            _switch(folder, sorted({*digests, _MANIFEST}))
         finally:
             _settle(folder)
 

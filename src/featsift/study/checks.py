@@ -21,6 +21,7 @@ from featsift.validation.metrics import as_metric, metric_title
 from featsift.validation.models import Model
 
 _N_TRIED_ALONE, _MOST_LEAKS, _MOST_LISTED_COPIES = 12, 5, 4
+_GAP_CODES, _N_TRIED_FOR_CODES = (-99, -999, -9999, -99999, 999, 9999, 99999), 100
 # A leak's least skill, from 0 at chance to 1, and how many times more the next column leaves
 # unexplained. Honest tables often have two or three strong columns, so several must stand out more.
 _ONE_LEAK, _SEVERAL_LEAKS = (0.8, 4), (0.9, 8)
@@ -28,7 +29,7 @@ _ONE_LEAK, _SEVERAL_LEAKS = (0.8, 4), (0.9, 8)
 
 @dataclass(frozen=True)
 class Check:
-    """`kind` is "leak", "id", "constant" or "near-copy"."""
+    """`kind` is "leak", "id", "constant", "code" or "near-copy"."""
 
     kind: str
     columns: list[Hashable]
@@ -44,11 +45,27 @@ def run_checks(
         checks.append(Check("id", problem.identifiers, problem.identifier_note()))
     if flat := table.names(np.flatnonzero((flaws == CONSTANT) | (flaws == ALL_MISSING))):
         checks.append(Check("constant", flat, f"Constant or empty, so of no use: {listing(flat)}."))
+    checks += _gap_codes(table, likeness.pool[:_N_TRIED_FOR_CODES])
     if groups := [table.names(group) for group in likeness.near_copies()]:
         shown = "; ".join(listing(group) for group in groups[:_MOST_LISTED_COPIES])
         more = len(groups) - _MOST_LISTED_COPIES
         message = f"Near-copies of each other: {shown}{f'; and {more} more sets' * (more > 0)}."
         checks.append(Check("near-copy", [name for group in groups for name in group], message))
+    return checks
+
+
+def _gap_codes(table: Table, columns: Ints) -> list[Check]:
+    columns = columns[table.n_levels[columns] == 0]
+    checks, cells = [], table.columns(columns)
+    for code in _GAP_CODES:
+        is_code = cells == code
+        is_apart = ~((np.abs(cells) > abs(code) / 3) & ~is_code).any(axis=1)
+        if names := table.names(columns[is_code.any(axis=1) & is_apart]):
+            message = (
+                f"{code} stands far from all other values in {listing(names)}. If it means a gap, "
+                f"read the file with --missing {code}, or replace it with NaN."
+            )
+            checks.append(Check("code", names, message))
     return checks
 
 

@@ -101,10 +101,12 @@ def compare(
         for name, data in datasets.items():
             its_task = task.get(name, "auto") if isinstance(task, Mapping) else task
             try:
-                problem = _problem(data, drop, its_task)
+                problem = _problem(data, drop, _one_task(its_task, entrants.values()))
                 arenas[name], found = _arena(problem, sizes, protocol, model, scoring, seed)
                 for entrant in entrants.values():
-                    entrant.selector.check(arenas[name].table)
+                    entrant.selector.check(problem.table)
+                    if len(problem.table.locate(entrant.selector.keep, "keep")) > min(sizes):
+                        raise ValueError(f"keep names more columns than k={min(sizes)}.")
             except ValueError as flaw:
                 raise ValueError(f"Data set {name!r}: {flaw}") from None
             notes += [f"{name}: {note}" for note in found]
@@ -163,11 +165,18 @@ def _entrants(
     return entrants
 
 
+def _one_task(task: str, entrants: Iterable[Entrant]) -> str:
+    tasks = {task, *(entrant.selector.task for entrant in entrants)} - {"auto"}
+    if len(tasks) > 1:
+        raise ValueError(f"The methods must share one task; got {sorted(tasks)}.")
+    return tasks.pop() if tasks else "auto"
+
+
 def _problem(data: Any, drop: Any, task: str) -> Problem:
     if not isinstance(data, tuple | list) or len(data) not in (2, 3) or data[1] is None:
         raise ValueError("It needs a target (-t): give (X, y) or (X, y, group).")
     X, y, group = (*data, None)[:3]
-    return prepare(X, y, group=group, drop=drop, task=task)
+    return prepare(X, y, group=group, drop=drop, task=task).with_tame_target()
 
 
 def _arena(

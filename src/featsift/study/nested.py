@@ -1,7 +1,7 @@
 """The procedure of ranking and choosing k, and the outer loop that scores it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -15,6 +15,7 @@ from featsift.validation.folds import Design, Fold, TooLittleDataError, thinned
 from featsift.validation.judge import Judge, Outcome
 
 N_FOLDS = 5
+_SHUFFLES = 8
 _LARGE_ROWS, _LARGE_INNER_FOLDS = 2_000, 3
 
 
@@ -70,7 +71,9 @@ def _try_fold(shared: tuple[Table, Design, Procedure], fold: Fold) -> Trial:
         inner_rankings = [procedure.rank(training.take_rows(rows)) for rows, _ in inner]
         curve = procedure.curve(training, inner, inner_rankings)
     chosen = procedure.chosen(ranking, curve)
-    (outcome,) = procedure.judge.outcomes(table, fold, [np.sort(chosen)])
+    (outcome,) = replace(procedure.judge, n_shuffles=_SHUFFLES).outcomes(
+        table, fold, [np.sort(chosen)]
+    )
     return Trial(ranking, chosen, outcome, [each.order_ for each in inner_rankings])
 
 

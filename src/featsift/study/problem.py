@@ -11,6 +11,7 @@ import pandas as pd
 from featsift.files.names import find_column, listing
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import nearest
+from featsift.study.repeats import find_copies, find_subjects
 from featsift.table.column import as_series
 from featsift.table.convert import (
     as_frame,
@@ -22,14 +23,19 @@ from featsift.table.convert import (
     take_columns,
 )
 from featsift.table.identifiers import find_identifiers
+from featsift.table.scaling import clip_columns
 from featsift.table.table import Table, column_names
 from featsift.table.target import as_target
 from featsift.validation.folds import Design, as_design
 
+_TIES = ("group", "time")
+_TOGETHER = "so they are never split between folds"
+_NAMESAKE = "has the name of the series given as the target"
+
 
 @dataclass(frozen=True)
 class Problem:
-    """`table` holds the candidate columns, on the input's labelled `rows`.
+    """`table` holds the candidate columns, on the input's labelled rows.
 
     `names` lists the input's columns but the target; those in `set_aside` are no candidates.
     `roles` holds the target, and any group and time, for all the input's rows.
@@ -37,7 +43,6 @@ class Problem:
 
     table: Table
     design: Design
-    rows: Ints
     names: list[Hashable]
     keep: list[Hashable]
     set_aside: dict[Hashable, str]
@@ -55,6 +60,21 @@ class Problem:
     def remarks(self) -> list[str]:
         """All that was decided for the user."""
         return [*self.notes, *[self.identifier_note()] * bool(self.identifiers), self.describe()]
+
+    def with_tame_target(self) -> "Problem":
+        """One wild amount, such as a mistyped 999, would decide every model and every score."""
+        target = self.table.y
+        if target.classes is not None:
+            return self
+        tamed = target.values.copy()
+        clip_columns(tamed[None])
+        if not (wild := target.values[tamed != target.values].tolist()):
+            return self
+        note = (
+            f"{target.title} has wild values, which count as its usual extremes: {listing(wild)}."
+        )
+        table = replace(self.table, target=replace(target, values=tamed))
+        return replace(self, table=table, notes=[*self.notes, note])
 
     def identifier_note(self) -> str:
         return (
@@ -86,9 +106,18 @@ def prepare(
                 raise ValueError(f"{name!r} cannot be both the target and the {role} column.")
             if name is not None:
                 set_aside[name] = f"the {role} column"
+    kept, notes = columns.find(keep, "keep"), []
+    # `select(df, df["status"] == "ill")` must not find the answer among the candidates.
+    namesake = roles["target"].name if y is not None else None
+    if (
+        isinstance(namesake, str)
+        and namesake in columns.names
+        and namesake not in [*set_aside, *kept]
+    ):
+        set_aside[namesake] = _NAMESAKE
+        notes.append(f"Set aside {namesake!r}, which {_NAMESAKE}. To use it, rename the series.")
     names = [name for name in columns.names if set_aside.get(name) != "the target column"]
     set_aside |= {name: "dropped" for name in columns.find(drop, "drop") if name not in set_aside}
-    kept = columns.find(keep, "keep")
     for name in kept:
         if set_aside.get(name) in ("dropped", "the target column"):
             raise ValueError(f"keep (--keep) names {name!r}, which is {set_aside[name]}.")
@@ -98,23 +127,33 @@ def prepare(
     for role, series in roles.items():
         check_length(table, len(series), "y" if role == "target" else role)
     found = find_identifiers(table)
-    ids = dict(zip(table.names(list(found)), found.items(), strict=True))
-    ids = {name: entry for name, entry in ids.items() if name not in kept}
-    set_aside |= {name: reason for name, (_, reason) in ids.items()}
-    table = table.take_columns(np.delete(np.arange(table.n_columns), [j for j, _ in ids.values()]))
+    ids = {name: found[j] for j, name in zip(found, table.names(list(found)), strict=True)}
+    ids = {name: reason for name, reason in ids.items() if name not in kept}
+
+    rows = np.arange(table.n_rows)
+    if y is not None:
+        table, rows = _with_target(table, roles["target"], task, notes)
+    design = as_design(None, table, *(roles[r].iloc[rows] if r in roles else None for r in _TIES))
+    seeks_repeats = y is not None and roles.keys().isdisjoint(_TIES)
+    if seeks_repeats and (subjects := find_subjects(table, kept)):
+        (name,), design = table.names([subjects[0]]), Design(subjects[1])
+        ids[name] = "id: its rows share their target"
+        notes.append(f"Rows with the same {name!r} share their target, {_TOGETHER}.")
+    if ids:
+        table = table.take_columns([j for j, name in enumerate(table.names()) if name not in ids])
     if not table.n_columns:
         raise ValueError(f"No column is left to choose from: {listing(ids)} only name the rows.")
-
-    rows, notes = np.arange(table.n_rows), list[str]()
-    if y is not None:
-        table, rows, notes = _with_target(table, roles["target"], task)
-    ties = (roles[role].iloc[rows] if role in roles else None for role in ("group", "time"))
-    design = as_design(None, table, *ties)
-    return Problem(table, design, rows, names, kept, set_aside, list(ids), roles, notes)
+    if seeks_repeats and design.groups is None and (copies := find_copies(table)) is not None:
+        design = Design(copies)
+        notes.append(f"{table.n_rows - copies.max() - 1:,} row(s) repeat another, {_TOGETHER}.")
+    return Problem(table, design, names, kept, set_aside | ids, list(ids), roles, notes)
 
 
-def _with_target(table: Table, labels: pd.Series, task: str) -> tuple[Table, Ints, list[str]]:
-    rows, notes = np.flatnonzero(labels.notna()), []
+def _with_target(
+    table: Table, labels: pd.Series, task: str, notes: list[str]
+) -> tuple[Table, Ints]:
+    """The table on its labelled rows, and those rows."""
+    rows = np.flatnonzero(labels.notna())
     if not len(rows):
         raise ValueError(f"The target {labels.name!r} is missing in every row.")
     if len(rows) < table.n_rows:
@@ -122,7 +161,7 @@ def _with_target(table: Table, labels: pd.Series, task: str) -> tuple[Table, Int
         table = table.take_rows(rows)
     target = as_target(labels.iloc[rows], task)
     target.check_varies()
-    return replace(table, target=target), rows, notes
+    return replace(table, target=target), rows
 
 
 class Columns:
@@ -163,13 +202,12 @@ class Columns:
         argument = "y" if role == "target" else role
         check_paired(self.given, given, argument)
         series = as_series(given, argument)
-        # `select(df, df["status"] == "ill")` must not find the answer among the candidates. A
-        # number, though, is any series' name by default, so there the values must match too.
         name = series.name
-        if self.frame is not None and name in self.names:
-            is_same = np.array_equal(self._series(name), series)
-            return series, name if is_same or isinstance(name, str) else None
-        return series, None
+        is_column = self.frame is not None and name in self.names
+        is_same = is_column and self._series(name).reset_index(drop=True).equals(
+            series.reset_index(drop=True)
+        )
+        return series, name if is_same else None
 
     def _series(self, name: Hashable) -> pd.Series:
         if self.names.count(name) > 1:

@@ -62,8 +62,8 @@ class Profile:
         )
         if has_moved or has_rescaled:
             return (
-                f"has changed scale: its median is {new.median:.3g} and its spread "
-                f"{new.spread:.3g}, against {self.median:.3g} and {self.spread:.3g}"
+                f"has changed scale: its median is {new.median:.7g} and its spread "
+                f"{new.spread:.3g}, against {self.median:.7g} and {self.spread:.3g}"
             )
         return None
 

@@ -33,7 +33,7 @@ from featsift.table.usable import find_flaws
 from featsift.validation.curve import score_fold
 from featsift.validation.folds import Fold
 from featsift.validation.interval import score_interval
-from featsift.validation.judge import Judge
+from featsift.validation.judge import Judge, Outcome
 from featsift.validation.models import chance_model
 
 _MOST_BASELINE_CELLS = 25_000_000
@@ -90,7 +90,7 @@ def select(
             judge = Judge.of(model, scoring, sampled.problem.table.y, seed)
             plan = _plan(sampled.problem, sampled.suited(selector), judge, k, max_k, seed)
             return sampled.select(plan, _run)
-        problem = prepare(X, y, **roles)
+        problem = prepare(X, y, **roles).with_tame_target()
         judge = Judge.of(model, scoring, problem.table.y, seed)
         return _run(X, problem, _plan(problem, selector, judge, k, max_k, seed))
 
@@ -131,9 +131,7 @@ def _run(X: Any, problem: Problem, procedure: Procedure) -> Selection:
     if not np.isfinite(score):
         raise ValueError(f"{judge.metric.name} is undefined on some test rows; set scoring.")
     units = problem.design.units(table.n_rows)
-    chance = _mean_score(table, folds, replace(judge, model=chance_model(table.y)), chosen[:1])
-    if judge.metric.name == "r2":  # A constant guess scores below 0 by its bad luck alone.
-        chance = 0.0
+    chance = _chance(table, folds, judge, outcomes)
     with_all = None
     if table.n_rows * table.n_columns <= _MOST_BASELINE_CELLS:
         with_all = _mean_score(table, folds, judge, np.arange(table.n_columns))
@@ -171,6 +169,16 @@ def _run(X: Any, problem: Problem, procedure: Procedure) -> Selection:
         reduced=reduced_table(X, problem, features),
         _columns=explain_columns(problem, ranking, chosen, cut, flaws, likeness, frequency, swaps),
     )
+
+
+def _chance(
+    table: Table, folds: Sequence[Fold], judge: Judge, outcomes: Sequence[Outcome]
+) -> float:
+    """The better of a constant guess, and of the model's own guesses against shuffled labels."""
+    if judge.metric.name == "r2":  # A constant guess scores below 0 by its bad luck alone.
+        return 0.0
+    constant = _mean_score(table, folds, replace(judge, model=chance_model(table.y)), np.arange(1))
+    return max(constant, float(np.mean([outcome.shuffled for outcome in outcomes])))
 
 
 def _mean_score(table: Table, folds: Sequence[Fold], judge: Judge, columns: Ints) -> float:

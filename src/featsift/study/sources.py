@@ -39,4 +39,9 @@ def excerpt(saved: SavedSelection, path: StrPath, options: FileOptions) -> Excer
     roles = (saved.settings.get(role) for role in ("group", "time", "target"))
     carried = [str(name) for name in (*saved.id_columns, *roles) if name is not None]
     text = [name for name, profile in zip(features, saved.profiles, strict=True) if profile.is_text]
-    return read_verbatim(path, options, features, carried, text)
+    found = read_verbatim(path, options, features, carried, text, saved.data.get("unnamed_columns"))
+    # As numbers, the ids 1.1 and 1.10 would become one.
+    for name in map(str, (*saved.id_columns, saved.settings.get("group"))):
+        if name in found.typed and name not in features and found.typed[name].dtype.kind == "f":
+            found.typed[name] = found.verbatim[name]
+    return found

@@ -35,7 +35,7 @@ def find_identifiers(table: Table) -> dict[int, str]:
     columns = np.flatnonzero(is_whole & (4 * n_repeats <= 3 * len(first)))
     found = {}
     for j, name in zip(columns.tolist(), table.names(columns), strict=True):
-        is_named = table.source_names is not None and _is_id_name(str(name))
+        is_named = table.source_names is not None and is_id_name(str(name))
         if is_text[j]:
             if 2 * len(table.levels(j)) >= table.n_rows:  # type: ignore[arg-type]
                 found[j] = _text_reason(table.columns([j])[0], is_named)
@@ -45,7 +45,7 @@ def find_identifiers(table: Table) -> dict[int, str]:
     return {j: reason for j, reason in found.items() if reason}
 
 
-def _is_id_name(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
     if words and (words[-1] in _ID_WORDS or (words[0] == "id" and not words[-1].isdigit())):
         return True

@@ -9,6 +9,7 @@ from featsift.runtime.arrays import Floats, Ints
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.scaling import clip_columns
 from featsift.table.table import Table
+from featsift.table.tails import bulk_limits
 from featsift.validation.folds import Fold
 
 # "gaps" leaves numbers as they are, "filled" gives gaps the mean, and "scaled" also tames wild
@@ -57,6 +58,9 @@ def _numbers(train: Floats, test: Floats, owners: Ints, style: Style) -> list[En
         return parts
     if style == "scaled":
         clip_columns(train)
+        limits = bulk_limits(train)
+        train.clip(*limits, out=train)
+        test.clip(*limits, out=test)
     n_present = np.maximum(train.shape[1] - train_gaps.sum(axis=1, keepdims=True), 1)
     means = train.sum(axis=1, keepdims=True, where=~train_gaps) / n_present
     np.copyto(train, means, where=train_gaps)

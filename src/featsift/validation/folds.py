@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.column import as_series, encode_column
@@ -42,7 +43,7 @@ class Design:
         masks = [(part != i, part == i) for i in range(n_splits)]
         if self.times is not None:
             # The first period is twice as long, so that even the first fold has rows to learn from.
-            ranks = np.searchsorted(np.sort(self.times), self.times)
+            ranks = stats.rankdata(self.times) - 1  # Tied times share their middle rank.
             periods = np.maximum(ranks * (n_splits + 2) // len(ranks), 1)
             periods = np.unique(periods, return_inverse=True)[1]
             apart = masks if self.groups is not None else [(np.True_, np.True_)] * n_splits

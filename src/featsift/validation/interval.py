@@ -16,7 +16,7 @@ from featsift.validation.judge import Outcome
 from featsift.validation.metrics import Metric
 
 _Z = 1.96
-_RESAMPLES = 200
+_RESAMPLES, _FEW_UNITS = 200, 50
 _MOST_RESAMPLED_ROWS = 20_000
 
 
@@ -35,30 +35,39 @@ def score_interval(
         reach = overlap_margin(scores, np.mean([len(test) / len(train) for train, test in folds]))
         return score - reach, score + reach
 
-    rng = np.random.default_rng(seed)
-    variances = [
-        _resampled_variance(metric, truth[test], outcome.prediction, units[test], rng)
-        for (_, test), outcome in zip(folds, outcomes, strict=True)
-    ]
-    between_folds = scores.var(ddof=1) if len(scores) > 1 else 0.0
-    variance = max(2 * np.mean(variances), between_folds) / len(scores)
     tested = np.concatenate([test for _, test in folds])
     n_units = len(np.unique(units[tested]))
+    rng = np.random.default_rng(seed)
+    variance = scores.var(ddof=1) if len(scores) > 1 else 0.0
+    # Resampling sees no doubt in a fold of one group, so few groups are resampled as rows too.
+    for draws in [units, *[np.arange(len(units))] * (n_units < min(_FEW_UNITS, len(tested)))]:
+        variances = [
+            _resampled_variance(metric, truth[test], outcome.prediction, draws[test], rng)
+            for (_, test), outcome in zip(folds, outcomes, strict=True)
+        ]
+        variance = max(variance, 2 * np.mean(variances))
+    variance *= (special.stdtrit(max(n_units - 1, 1), 0.975) / _Z) ** 2 / len(scores)
     if metric.name == "r2":
-        reach = float(special.stdtrit(max(n_units - 1, 1), 0.975) * np.sqrt(variance))
+        reach = float(_Z * np.sqrt(variance))
         return score - reach, min(1.0, score + reach)
-    # Resampling sees no doubt where a fold has one group, or one row of a class.
-    most = float(n_units)
-    if metric.name != "accuracy":
-        per_class = np.unique(
-            np.unique([truth[tested], units[tested]], axis=1)[0], return_counts=True
-        )[1]
-        most = min(most, len(per_class) ** 2 / (1 / per_class).sum())
-    # A perfect score has no variance, so Wilson's interval stands in for the normal one.
+
+    # Wilson's interval stays inside 0 to 1, and has a width even for a perfect score.
+    most = _most_certainty(metric, truth[tested], units[tested])
     size = min(most, score * (1 - score) / variance) if variance > 0 else most / 2
     centre, widening = score + _Z**2 / (2 * size), 1 + _Z**2 / size
     reach = _Z * np.sqrt(score * (1 - score) / size + (_Z / (2 * size)) ** 2)
     return float(max(0, (centre - reach) / widening)), float(min(1, (centre + reach) / widening))
+
+
+def _most_certainty(metric: Metric, truth: Array, units: Ints) -> float:
+    """The number of coin tosses that the rows are worth. A group with one label is one toss."""
+    labels = np.unique([truth, units], axis=1)[0]
+    if len(labels) > 1.5 * len(np.unique(units)):
+        labels = truth
+    per_class = np.unique(labels, return_counts=True)[1]
+    return float(
+        len(labels) if metric.name == "accuracy" else len(per_class) ** 2 / (1 / per_class).sum()
+    )
 
 
 def overlap_margin(values: Floats, overlap: SupportsFloat) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from featsift.runtime.arrays import Array, Ints
 from featsift.table.table import Table
@@ -19,16 +19,21 @@ from featsift.validation.nearest import nearest_rows
 
 
 class Outcome(NamedTuple):
-    """`prediction` is what the metric's formula took; a general scorer leaves none."""
+    """`prediction` is what the metric's formula took; a general scorer leaves none.
+
+    Such a scorer gives `shuffled` instead: its mean score against shuffled test labels.
+    """
 
     score: float
     prediction: Array | None
+    shuffled: float = -np.inf
 
 
 @dataclass(frozen=True)
 class Judge:
     model: Model
     metric: Metric
+    n_shuffles: int = 0
 
     @classmethod
     def of(cls, model: Any, scoring: Any, target: Target, seed: int) -> "Judge":
@@ -67,7 +72,7 @@ class Judge:
         with config_context(assume_finite=True):
             fitted = clone(self.model.estimator).fit(train, y[fold[0]])
             if self.metric.formula is None:
-                return Outcome(float(self.metric.scorer(fitted, test, y[fold[1]])), None)
+                return self._by_scorer(fitted, test, y[fold[1]])
             if self.metric.name != "roc_auc":
                 prediction = np.ravel(fitted.predict(test))
                 prediction = prediction if labels is None else labels.searchsorted(prediction)
@@ -76,6 +81,18 @@ class Judge:
             else:
                 prediction = fitted.predict_proba(test)[:, -1]
         return Outcome(self.metric.formula(target.values[fold[1]], prediction), prediction)
+
+    def _by_scorer(self, fitted: Any, test: Any, truth: Array) -> Outcome:
+        rng = np.random.default_rng(0)
+        truths = [truth, *(rng.permutation(truth) for _ in range(self.n_shuffles))]
+        try:
+            score, *shuffled = (float(self.metric.scorer(fitted, test, each)) for each in truths)
+        except ValueError as flaw:
+            hint = " A small class may be missing from it." * is_classifier(fitted)
+            raise ValueError(
+                f"scoring (--scoring) {self.metric.name!r} failed on a fold: {flaw}{hint}"
+            ) from flaw
+        return Outcome(score, None, float(np.mean(shuffled or -np.inf)))
 
 
 def _nearest_per_subset(encoded: Encoded, subsets: Sequence[Ints]) -> list[Ints]:

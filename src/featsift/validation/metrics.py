@@ -1,5 +1,6 @@
 """Scores. The usual ones are computed here, a hundred times faster than by a general scorer."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,8 @@ def as_metric(scoring: Any, target: Target) -> Metric:
     if scoring is None:
         scoring = {0: "r2", 2: "roc_auc"}.get(target.n_classes, "balanced_accuracy")
     if callable(scoring):
+        if "y_true" in inspect.signature(scoring).parameters:
+            raise ValueError("scoring must be a scorer, not a metric: wrap it in make_scorer.")
         return Metric(getattr(scoring, "__name__", repr(scoring)), scorer=scoring)
     if not isinstance(scoring, str) or scoring not in get_scorer_names():
         raise ValueError(

@@ -8,6 +8,7 @@ from scipy import special, stats
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.standardized import standardize
 from featsift.table.table import Table
+from featsift.table.tails import bulk_limits
 from featsift.table.target import Target
 
 _CLIPPED_SDS, _LARGEST = 3, 6
@@ -32,7 +33,9 @@ class Variables:
     @classmethod
     def of(cls, table: Table, directions: Floats) -> "Variables":
         """A column whose gaps go with the target gets one more variable, which marks them."""
-        table = table.compact(dense=True) if table.is_sparse else table
+        table = table.compact(dense=True)
+        cells, is_text = table.source.T, table.n_levels[:, None] > 0
+        cells.clip(*bulk_limits(cells), out=cells, where=~is_text)
         columns = standardize(table, clip=True)
         owners = np.repeat(np.arange(table.n_columns), np.diff(columns.starts))
         values = tame(columns.matrix.astype(np.float32))
