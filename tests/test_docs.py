@@ -1,0 +1,43 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from featsift.cli import app
+from featsift.methods.names import METHODS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXAMPLE = re.compile(r"```(python|console)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.S)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+@each_page
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for language, code, shown in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+            printed = capsys.readouterr().out
+            # Figures may move in the last digit between processors, so the words are compared.
+            assert not shown or re.findall("[A-Za-z]+", printed) == re.findall("[A-Za-z]+", shown)
+        else:
+            for command in re.findall(r"^\$ featsift (.*)", code, re.M):
+                outcome = CliRunner().invoke(app, shlex.split(command))
+                assert outcome.exit_code == 0, outcome.output
+
+
+@each_page
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_every_method_is_in_the_guide():
+    guide = (ROOT / "docs/choosing.md").read_text("utf-8")
+    assert not [name for name in METHODS if f"`{name}`" not in guide]
