@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 import featsift as fs
 from benchmarks.workloads import generate, load
 
-BINS = (2, 3, 4, 5, 6, 8, 10, "auto")
+BINS = (2, 3, 4, 5, 6, 8, 10)
 KS = (5, 10, 20)
 PUBLIC = "GLIOMA ALLAML Prostate-GE warpAR10P Yale TOX-171 COIL20 madelon"
 _MOST_TEST_ROWS, _MOST_MODEL_ROWS = 500, 1000
