@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featsift.methods.forest.lanes import WIDTH, bits, load
 from featsift.methods.forest.state import GAP, N_CODES
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, bits, load
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.scaling import clip_columns
 from featsift.table.table import Table

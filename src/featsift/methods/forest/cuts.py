@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.forest.lanes import WIDTH, Lanes, floats, where
 from featsift.methods.forest.state import Batch, Node, inner
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, Lanes, floats, where
 
 
 class Search(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
-from featsift.methods.forest.lanes import WIDTH, Lanes, floats, lane_of, load, store, unzip, where
 from featsift.methods.forest.state import GAP, SORTED_ROWS, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, Lanes, floats, lane_of, load, store, unzip, where
 
 BIN = 2 * WIDTH  # The floats of one code: a pair per lane.
 

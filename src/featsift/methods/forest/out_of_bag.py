@@ -6,7 +6,6 @@ The error is the squared error, or the share of the leaf that belongs to another
 import numpy as np
 
 from featsift.methods.forest.draws import draw_next, take_tickets
-from featsift.methods.forest.lanes import bits, load
 from featsift.methods.forest.state import (
     WALK_BATCH,
     Bag,
@@ -21,6 +20,7 @@ from featsift.methods.forest.tree import cells_for, divide_rows, goes_right
 from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import bits, load
 
 
 @inner

@@ -9,10 +9,10 @@ from functools import cache
 import numpy as np
 
 from featsift.methods.forest.cuts import Search, better_cuts, fill_tile, no_cuts
-from featsift.methods.forest.lanes import WIDTH, Lanes, floats, load, store, where, words
 from featsift.methods.forest.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, Lanes, floats, load, store, where, words
 
 COPIES_SHIFT, CODE_SHIFT = 20, 24
 TARGET_MASK = 2**COPIES_SHIFT - 1

@@ -5,7 +5,6 @@ import numpy as np
 from featsift.methods.forest.cuts import Search
 from featsift.methods.forest.draws import draw_below, draw_next, take_tickets
 from featsift.methods.forest.histograms import add_rows, cut_by_classes, cut_by_mean
-from featsift.methods.forest.lanes import WIDTH, bits, greatest, lane_of, load, where
 from featsift.methods.forest.sorting import COPIES_SHIFT, TARGET_MASK, cut_sorted, sort_rows
 from featsift.methods.forest.state import (
     GAP,
@@ -22,6 +21,7 @@ from featsift.methods.forest.text import handicap, rank_bins, rank_by_rows
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, bits, greatest, lane_of, load, where
 
 NO_SPLIT = -1
 _LANE_NUMBERS = np.arange(WIDTH, dtype=np.uint32)

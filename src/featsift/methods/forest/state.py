@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from featsift.methods.forest.lanes import WIDTH
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.runtime.kernel import Function
+from featsift.runtime.lanes import WIDTH
 
 GAP = 255  # The code of a missing value.
 N_CODES = 256

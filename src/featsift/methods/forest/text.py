@@ -7,12 +7,12 @@ more classes, the levels are ranked by their share of one class.
 import numpy as np
 
 from featsift.methods.forest.histograms import BIN
-from featsift.methods.forest.lanes import WIDTH, bits, lane_of, load, store
 from featsift.methods.forest.sorting import TARGET_MASK
 from featsift.methods.forest.state import GAP, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import WIDTH, bits, lane_of, load, store
 
 _FREE_LEVELS = 8  # These gain about as much by chance as the best threshold on numbers does.
 

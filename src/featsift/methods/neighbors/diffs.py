@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller, spread, store
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller, spread
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.bits import prefetch
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import store
 
 _WIDTH = VECTOR_BYTES // 8
 _SPAN = 4 * _WIDTH  # Columns whose sums fit in the registers.

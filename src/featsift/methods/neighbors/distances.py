@@ -16,9 +16,10 @@ from numba import types
 from numba.extending import overload
 
 from featsift.methods.neighbors import lanes
-from featsift.methods.neighbors.lanes import load, smaller, spread, store, where_unequal
+from featsift.methods.neighbors.lanes import load, smaller, spread, where_unequal
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import store
 
 TILE_ROWS = 4
 CHUNK = 128  # So many words of a panel stay in the L1 cache.
@@ -111,7 +112,7 @@ def _term(a: Any, b: Any, is_text: Any, unit: Any) -> Any:
             return where_unequal(a, b, spread(a, unit))
         return lanes.minus_twice_smaller_halves(a, b)
 
-    return {types.float32: square, types.float64: diff, types.int32: two_diffs}[a.dtype]
+    return {types.float32: square, types.float64: diff, types.int32: two_diffs}[a.element]
 
 
 overload(_term, jit_options={"forceinline": True, "no_cfunc_wrapper": True})(_term)

@@ -6,13 +6,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from featsift.methods.neighbors.distances import exact_distance
-from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, spread, store
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, spread
 from featsift.methods.neighbors.layout import write_rows
 from featsift.methods.neighbors.pairs import tie_margin
 from featsift.methods.neighbors.space import ROUGH_SQUARES, Space, empty_rows
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import store
 from featsift.table.scaling import standardize_columns
 from featsift.table.standardized import standardize
 from featsift.table.table import Table

@@ -9,10 +9,11 @@ from typing import TypeAlias
 import numpy as np
 
 from featsift.methods.neighbors.distances import exact_distance
-from featsift.methods.neighbors.lanes import VECTOR_BYTES, at_most, load, smaller, spread, store
+from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import popcount, trailing_zeros
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import bits, store
 
 Pairs: TypeAlias = tuple[Ints, Ints, Floats]
 
@@ -171,7 +172,7 @@ def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, e
     """Append the positions whose distance is within `reach`, and return the new end."""
     for start in range(low - low % _WIDTH, high, _WIDTH):
         values = load(distances, start)
-        flags = at_most(values, spread(values, reach))
+        flags = bits(values <= reach)
         while flags:
             j = start + trailing_zeros(flags)
             flags &= flags - np.uint64(1)
@@ -200,7 +201,7 @@ def _kth_least(values: Array, count: int, k: int) -> float:
     vector, in_use = load(values, 0), (np.uint64(1) << np.uint64(count)) - np.uint64(1)
     best = 2**16  # The least rank from k up, with its position in the low byte.
     for j in range(count):
-        rank = popcount(at_most(vector, spread(vector, values[j])) & in_use)
+        rank = popcount(bits(vector <= values[j]) & in_use)
         best = min(best, ((rank - k) & 255) << 8 | j)
     return float(values[best & 255])
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from featsift.methods.neighbors import lanes
-from featsift.methods.neighbors.lanes import at_most, larger, load, smaller, spread
+from featsift.methods.neighbors.lanes import larger, load, smaller, spread
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import bits, greatest, least
 from featsift.table.scaling import clip_columns
 
 _WIDTH = lanes.VECTOR_BYTES // 8
@@ -78,7 +79,7 @@ def _extent(column: Floats) -> tuple[float, float]:
     for i in range(0, len(column), _WIDTH):
         values = load(column, min(i, len(column) - _WIDTH))
         lows, highs = smaller(values, lows), larger(values, highs)
-    return lanes.least_lane(lows), lanes.greatest_lane(highs)
+    return least(lows), greatest(highs)
 
 
 @kernel(inline=True, borrow=True)
@@ -91,13 +92,13 @@ def _is_broad(column: Floats, low: float, high: float) -> bool:
     if len(column) < _WIDTH:
         return False
     first = load(column, 0)
-    middle = lanes.least_lane(first) / 2 + lanes.greatest_lane(first) / 2
+    middle = least(first) / 2 + greatest(first) / 2
     margin = (high - low) * _NARROW / 2
     floor, ceiling = spread(first, middle - margin), spread(first, middle + margin)
     n_below = n_above = 0
     for i in range(0, len(column) - _WIDTH + 1, _WIDTH):
-        n_below += popcount(at_most(load(column, i), floor))
-        n_above += popcount(at_most(ceiling, load(column, i)))
+        n_below += popcount(bits(load(column, i) <= floor))
+        n_above += popcount(bits(ceiling <= load(column, i)))
         if min(n_below, n_above) > n_outer:
             return True
     return False
