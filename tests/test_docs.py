@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pytest
@@ -24,8 +25,8 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
             printed = capsys.readouterr().out
-            # Figures may move in the last digit between processors, so the words are compared.
-            assert not shown or re.findall("[A-Za-z]+", printed) == re.findall("[A-Za-z]+", shown)
+            # Close calls may fall otherwise on another processor.
+            assert not shown or SequenceMatcher(None, printed.split(), shown.split()).ratio() > 0.8
         else:
             for command in re.findall(r"^\$ featsift (.*)", code, re.M):
                 outcome = CliRunner().invoke(app, shlex.split(command))

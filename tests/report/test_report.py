@@ -72,6 +72,6 @@ def test_no_cell_of_a_written_table_is_a_formula(folder):
 def test_figures_and_notebooks_take_names_literally(result):
     figure = result.plot()
     assert figure._repr_png_().startswith(b"\x89PNG")
-    assert [label.get_text() for label in figure.axes[2].get_yticklabels()] == NAMES
+    assert [label.get_text() for label in figure.axes[1].get_yticklabels()] == NAMES
     assert "&lt;script&gt;" in result._repr_html_()
     assert "<html" not in result._repr_html_()

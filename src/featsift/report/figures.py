@@ -91,7 +91,9 @@ def redundancy(matrix: pd.DataFrame) -> Drawing:
     def draw(axes: Axes) -> None:
         cells = axes.pcolormesh(matrix.to_numpy(), vmin=0, vmax=1, cmap="Blues")
         centres, labels = np.arange(len(matrix)) + 0.5, _labels(matrix.index)
-        axes.set_xticks(centres, labels, rotation=90, fontsize=8, **_literal())
+        numbers = [str(rank + 1) for rank in range(len(matrix))]
+        axes.set_xticks(centres, numbers, fontsize=8)
+        labels = [f"{label}  {number}" for label, number in zip(labels, numbers, strict=True)]
         axes.set_yticks(centres, labels, fontsize=8, **_literal())
         axes.invert_yaxis()
         axes.figure.colorbar(cells, ax=axes, label="Association")

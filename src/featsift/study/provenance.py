@@ -52,9 +52,9 @@ def checksum(table: Table) -> str:
     if table.is_sparse:
         matrix = table.csc()
         for part in (matrix.indptr, matrix.indices, matrix.data):
-            digest.update(part.astype(np.float64))
+            digest.update(part.astype(np.float64).data)
     else:
-        for part in table.map_columns(lambda _a, _b, block: hashlib.sha256(block).digest()):
+        for part in table.map_columns(lambda _a, _b, block: hashlib.sha256(block.data).digest()):
             digest.update(part)
         digest.update(repr([levels.tolist() for levels in table.source_levels.values()]).encode())
     return digest.hexdigest()

@@ -71,7 +71,8 @@ class Search:
             merits = single / spread - costs
             merits[picks] = -1e9
             if len(picks) >= min(n_steps, len(pool)):
-                return pool.take(picks + best_first(merits)[: len(pool) - len(picks)].tolist())
+                rest = best_first(merits)[: len(pool) - len(picks)]
+                return np.asarray(pool[[*picks, *rest]])
 
             latest = best_first(merits, 1).tolist()
             best = merits[latest[0]]

@@ -41,7 +41,7 @@ class Variables:
         values = tame(columns.matrix.astype(np.float32))
         if len(values) > table.n_columns:
             values /= np.sqrt(np.diff(columns.starts), dtype=np.float32)[owners, None]
-        weights = columns.dimensions[owners] * 1.0
+        weights = columns.dimensions[owners].astype(np.float64)
         if table.has_missing:
             gaps = tame(np.concatenate(table.map_columns(lambda _a, _b, b: b != b), dtype="f4"))
             evidence = np.square(gaps @ directions).sum(axis=1)
