@@ -98,7 +98,7 @@ class PartitionedCorrelations(BatchedTerms):
         room = min(_MOST_PICKS, _MOST_CELLS // starts[-1])
         chosen = np.sort(np.append(others[np.cumsum(np.diff(starts)[others]) < room], pick))
         widths = np.diff(starts)[chosen]
-        variables = np.concatenate([np.arange(starts[j], starts[j + 1]) for j in chosen])
+        variables = np.concatenate([np.arange(starts[j], starts[j + 1]) for j in chosen.tolist()])
 
         work = partial(_products, self._recipe, self._means, variables)
         products = combined(sum, self._table.source.map(work))
