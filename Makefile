@@ -29,5 +29,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q --no-compile -e '.$(if $(filter core,$*),,[$*])'
+	$(BIN)/pip install -q -e '.$(if $(filter core,$*),,[$*])'
 	@touch $@

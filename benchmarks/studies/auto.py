@@ -17,7 +17,7 @@ from featsift.table.convert import as_table
 from featsift.validation.folds import Design
 from featsift.validation.judge import Judge
 
-METHODS = "auto mrmr mrmr-fcq jmi jmim cmim disr f-test forest relieff rfs grfs"
+METHODS = "auto mrmr mrmr-fcq jmi jmim cmim disr f-test forest relieff rfs"
 TUNED_ON = "colon GLIOMA Prostate-GE lung_small TOX-171 warpAR10P madelon BASEHOCK redundant rare"
 HELD_BACK = "ALLAML lung_4level lymphoma Yale COIL20 digits interactions factors"
 REGRESSION = "friedman linear"

@@ -16,7 +16,7 @@ def parquet_library() -> ModuleType:
     try:
         from pyarrow import parquet
     except ImportError:
-        raise ValueError("Parquet needs pyarrow: pip install 'featsift[parquet]'.") from None
+        raise ValueError("Parquet needs pyarrow: pip install pyarrow.") from None
     library: ModuleType = parquet
     return library
 

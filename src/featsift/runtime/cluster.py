@@ -28,7 +28,7 @@ def connect(
     try:
         from distributed import Client, KilledWorker, LocalCluster
     except ImportError:
-        raise ValueError("A cluster needs Dask: pip install 'featsift[dask]'.") from None
+        raise ValueError("A cluster needs Dask: install featsift with its 'dask' extra.") from None
 
     with ExitStack() as stack:
         if address == "local":

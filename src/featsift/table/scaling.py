@@ -7,8 +7,10 @@ import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import greatest, lane_of, load, where
 
 WILD = 20  # Inner ranges that a value may lie outside the inner range.
+_NEAR, _FAR, _LANES = 1 / 3, 13, 8
 
 
 @kernel(borrow=True)
@@ -24,7 +26,9 @@ def standardize_columns(block: Floats, clip: bool) -> None:
     """Give each row of `block` mean 0 and population sd 1, in place. Gaps take the mean."""
     for j in range(len(block)):
         column = block[j]
-        mean, inverse_sd = _location_and_scale(column, 0, clip)
+        mean, inverse_sd = _plain_location_and_scale(column, clip)
+        if not inverse_sd:
+            mean, inverse_sd = _location_and_scale(column, 0, clip)
         for i in range(len(column)):
             value = column[i]
             column[i] = (value - mean) * inverse_sd if value == value else 0.0
@@ -55,6 +59,43 @@ def means_and_sds(data: Floats, starts: Ints, n_rows: int, clip: bool) -> Floats
         n_present, mean, spread = _clipped_moments(column, n_rows - len(column), clip)
         found[0, j], found[1, j] = mean, spread / np.sqrt(n_present)
     return found
+
+
+@kernel(borrow=True)
+def _plain_location_and_scale(column: Floats, clip: bool) -> tuple[float, float]:
+    """One pass that serves most columns. Gaps, extreme sizes and wild values give zeros."""
+    n_rows, origin = len(column), column[0]
+    total = squares = most = 0.0
+    if n_rows >= _LANES:
+        steps = load(column, 0, _LANES) - origin
+        totals, sums = steps, steps * steps
+        tops = sums
+        for i in range(_LANES, n_rows - _LANES + 1, _LANES):
+            steps = load(column, i, _LANES) - origin
+            products = steps * steps
+            totals, sums = totals + steps, sums + products
+            tops = where(products > tops, products, tops)
+        most = greatest(tops)
+        for lane in range(_LANES):
+            total, squares = total + lane_of(totals, lane), squares + lane_of(sums, lane)
+    for i in range(n_rows - n_rows % _LANES, n_rows):
+        step = column[i] - origin
+        total, squares, most = total + step, squares + step * step, max(most, step * step)
+    shift = total / n_rows
+    mean, sd = origin + shift, np.sqrt(squares / n_rows - shift * shift)
+    # A first value far from the mean would cost the variance some digits.
+    if not (1e-100 < sd < 1e100 and abs(shift) < 5 * sd):
+        return 0.0, 0.0
+    if not clip:
+        return mean, 1 / sd
+    # The test of `_may_be_wild`, which the first few values usually pass.
+    n_below = n_above = 0
+    for i in range(n_rows if np.sqrt(most) + abs(shift) <= _FAR * sd else 0):
+        n_below += column[i] - mean <= -_NEAR * sd
+        n_above += column[i] - mean >= _NEAR * sd
+        if min(n_below, n_above) > max(1, n_rows // 100):
+            return mean, 1 / sd
+    return 0.0, 0.0
 
 
 @kernel(borrow=True)
@@ -122,7 +163,7 @@ def _may_be_wild(column: Floats, n_zeros: int, n_outer: int, mean: float, sd: fl
 
     If the inner range spans mean +/- sd / 3, only a value over 13 sd from the mean can be wild.
     """
-    near, far = sd / 3, 13 * sd
+    near, far = _NEAR * sd, _FAR * sd
     n_below, n_above = n_zeros * (mean >= near), n_zeros * (-mean >= near)
     n_far = 0
     for i in range(len(column)):

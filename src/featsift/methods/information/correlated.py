@@ -92,11 +92,17 @@ def _advance(
     lead: Lead,
 ) -> Lead:
     n_rows = picks.dense.shape[1]
+    is_plain = not len(variables.rows) and len(variables.limits) == len(variables.starts)
     for column in columns:
         if is_past_hope(candidates, column, lead[0]):
             break
         while needs_term(candidates, column, n_picks, lead[0]):
             pick, squares = candidates.n_terms[column], 0.0
+            if is_plain:  # Later steps will want the next terms too.
+                products = _four_dots(variables, column, picks.dense, pick, n_picks - 1)
+                for step in range(min(4, n_picks - pick)):
+                    fold(candidates, column, max(abs(products[step]) / n_rows, LEAST_CORRELATION))
+                continue
             for ours in range(variables.starts[column], variables.starts[column + 1]):
                 for theirs in range(picks.starts[pick], picks.starts[pick + 1]):
                     squares += (_dot(variables, ours, picks.dense, theirs) / n_rows) ** 2
@@ -104,6 +110,24 @@ def _advance(
             fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
         lead = challenge(candidates, column, n_picks, lead)
     return lead
+
+
+@kernel(reorder=True, borrow=True)
+def _four_dots(
+    variables: Variables, ours: int, dense: Floats, theirs: int, last: int
+) -> tuple[float, float, float, float]:
+    """A dense variable against four picks, or up to the `last`. It is fetched only once."""
+    own, first, second = (
+        variables.data[variables.limits[ours] :],
+        dense[theirs],
+        dense[min(theirs + 1, last)],
+    )
+    third, fourth = dense[min(theirs + 2, last)], dense[min(theirs + 3, last)]
+    a = b = c = d = 0.0
+    for i in range(len(first)):
+        a, b = a + own[i] * first[i], b + own[i] * second[i]
+        c, d = c + own[i] * third[i], d + own[i] * fourth[i]
+    return a, b, c, d
 
 
 @kernel(reorder=True, inline=True, borrow=True)
