@@ -64,7 +64,7 @@ def encode_column(column: pd.Series) -> tuple[Floats, Array | None]:
     if kind.startswith("mixed"):
         _refuse_stray_words(column)
         column = column.map(str, na_action="ignore")
-    codes, levels = pd.factorize(column)
+    codes, levels = pd.factorize(column.array)
     return np.where(codes < 0, np.nan, codes), np.asarray(levels, dtype=object)
 
 

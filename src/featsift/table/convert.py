@@ -1,7 +1,7 @@
 """Arrays, sparse matrices and data frames become a Table. Input is checked here, once."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -140,34 +140,43 @@ def _array_as_frame(array: Array) -> pd.DataFrame:
 
 
 def _encode_frame(frame: Any) -> tuple[Any, dict[int, Array]]:
-    plain: Callable[[Any], bool]
     is_pandas = isinstance(frame, pd.DataFrame)
     if is_pandas:
         dtypes = frame.dtypes.tolist()
         if all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in set(dtypes)):
             return frame.sparse.to_coo(), {}
-        plain = lambda dtype: isinstance(dtype, np.dtype) and dtype.kind in "iuf"  # noqa: E731
-    else:
-        dtypes = frame.schema.dtypes()
-        plain = lambda dtype: dtype.is_integer() or dtype.is_float()  # noqa: E731
-    is_plain = {dtype: plain(dtype) for dtype in set(dtypes)}
+    else:  # On a wide table, polars' own list comes many times faster than a schema.
+        is_polars = frame.implementation.is_polars()
+        dtypes = frame.to_native().dtypes if is_polars else frame.schema.dtypes()
+    kinds = list(map(type, dtypes))
+    examples = dict(zip(kinds, dtypes, strict=True))
+    is_plain = {kind: _is_plain(dtype, is_pandas) for kind, dtype in examples.items()}
     if all(is_plain.values()):
         return frame.to_numpy(), {}
 
     cells = frame.iloc if is_pandas else frame
     require_memory(8 * len(frame) * len(dtypes), "Coding this table", "Use fewer rows or columns.")
     columns = np.empty((len(dtypes), len(frame)))
-    numeric = [j for j, dtype in enumerate(dtypes) if is_plain[dtype]]
+    numeric = [j for j, kind in enumerate(kinds) if is_plain[kind]]
     if numeric:
         columns[numeric] = cells[:, numeric].to_numpy().T
+    others = [j for j, kind in enumerate(kinds) if not is_plain[kind]]
+    if is_pandas:
+        series = (column for _, column in cells[:, others].items())
+    else:
+        series = (as_series(each.to_native(), "X") for each in cells[:, others].iter_columns())
     levels = {}
-    for j, dtype in enumerate(dtypes):
-        if not is_plain[dtype]:
-            series = cells[:, j] if is_pandas else cells[:, j].to_native()
-            columns[j], found = encode_column(as_series(series, f"Column {frame.columns[j]!r}"))
-            if found is not None:
-                levels[j] = found
+    for j, column in zip(others, series, strict=True):
+        columns[j], found = encode_column(column)
+        if found is not None:
+            levels[j] = found
     return columns.T, levels
+
+
+def _is_plain(dtype: Any, is_pandas: bool) -> bool:
+    if is_pandas:
+        return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+    return bool(dtype.is_integer() or dtype.is_float())
 
 
 def _canonical_dense(array: Array) -> Array:
