@@ -14,7 +14,7 @@ import pandas as pd
 import featsift as fs
 from benchmarks.workloads import load
 from featsift.report import figures
-from featsift.study.compare import PROTOCOLS
+from featsift.study.protocols import PROTOCOLS
 
 DATASETS = ("ALLAML", "colon", "GLIOMA", "lung_4level", "Prostate-GE", "COIL20")
 PAPER = PROTOCOLS["paper"]

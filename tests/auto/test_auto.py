@@ -8,7 +8,7 @@ from scipy.stats.contingency import association as cramers_v
 
 import featsift as fs
 from featsift.methods.association import association
-from featsift.methods.auto.neighbours import MOST_ROWS, draw_rows, gains, squared_distances
+from featsift.methods.auto.gains import MOST_ROWS, draw_rows, gains, squared_distances
 from featsift.table.convert import as_table
 from featsift.table.target import as_target
 

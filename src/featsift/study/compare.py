@@ -11,15 +11,13 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import ParameterGrid
 
 import featsift
 from featsift.files.options import StrPath
 from featsift.files.staging import check_folder
 from featsift.files.write import write_text
 from featsift.methods.base import Selector
-from featsift.methods.names import make_selector, method_title
-from featsift.runtime.options import check_choice, check_count, nearest
+from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.progress import track
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.tasks import run_tasks
@@ -27,28 +25,10 @@ from featsift.runtime.threads import threads
 from featsift.study.comparison import FILE_NAMES, Comparison
 from featsift.study.contest import Arena, Entrant, play
 from featsift.study.problem import Problem, prepare
+from featsift.study.protocols import PROTOCOLS, as_list, enter
 from featsift.study.provenance import checksum
 from featsift.validation.folds import Fold
 from featsift.validation.judge import Judge
-
-_L2P = ("grfs", "grfs-projection", "nrfs")
-_GAMMAS = ["auto", 0.1, 1.0, 10.0]
-PAPER_GRID = {"gamma": [10.0**power for power in range(-6, 7)], "p": [0.25, 0.5, 0.75, 1.0]}
-PROTOCOLS: dict[str, dict[str, Any]] = {
-    "honest": {
-        "methods": ("auto", "mrmr", "jmi", "f-test", "forest", "relieff"),
-        "ks": (5, 10, 20, 40),
-        "n_splits": 10,
-        "grids": {"rfs": {"gamma": _GAMMAS}}
-        | {name: {"gamma": _GAMMAS, "p": [0.5, 1.0]} for name in _L2P},
-    },
-    "paper": {
-        "methods": ("relieff", "laplacian", "trace-ratio", "mrmr", *_L2P),
-        "ks": (20, 40, 60, 80),
-        "n_splits": 5,
-        "grids": {"rfs": {"gamma": PAPER_GRID["gamma"]}} | dict.fromkeys(_L2P, PAPER_GRID),
-    },
-}
 
 
 def compare(
@@ -87,10 +67,10 @@ def compare(
     defaults, seed = PROTOCOLS[protocol], as_seed(random_state)
     n_splits = defaults["n_splits"] if n_splits is None else n_splits
     check_count("n_splits (--n-splits)", n_splits, least=2)
-    sizes = _as_list(defaults["ks"] if ks is None else ks, "ks")
+    sizes = as_list(defaults["ks"] if ks is None else ks, "ks")
     for k in sizes:
         check_count("ks (--ks)", k)
-    entrants = _entrants(methods, param_grids or {}, fixed or {}, protocol, seed)
+    entrants = enter(methods, param_grids or {}, fixed or {}, protocol, seed)
     if not isinstance(datasets, Mapping) or not datasets:
         raise ValueError('datasets must map names to tables, as in {"colon": (X, y)}.')
     if out is not None:
@@ -124,45 +104,6 @@ def compare(
     if out is not None:
         comparison.save(out)
     return comparison
-
-
-def _as_list(given: Any, option: str) -> list[Any]:
-    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not values:
-        raise ValueError(f"{option} (--{option}) is empty.")
-    return values
-
-
-def _entrants(
-    methods: Any, grids: Mapping[str, Any], fixed: Mapping[str, Any], protocol: str, seed: int
-) -> dict[str, Entrant]:
-    defaults = PROTOCOLS[protocol]
-    if not isinstance(methods, Mapping) or not methods:
-        listed = _as_list(defaults["methods"] if methods is None else methods, "methods")
-        methods = {
-            method_title(each) if isinstance(each, Selector) else each: each for each in listed
-        }
-        if len(methods) < len(listed):
-            raise ValueError("methods (--methods) holds the same method twice.")
-    for label in grids.keys() - methods.keys():
-        raise ValueError(
-            f"param_grids names {label!r}, which is no method.{nearest(label, methods)}"
-        )
-    entrants, unused = {}, set(fixed)
-    for label, method in methods.items():
-        selector = make_selector(method, seed)
-        own = {name: value for name, value in fixed.items() if name in selector.get_params()}
-        selector.set_params(**own)
-        unused -= own.keys()
-        usual = defaults["grids"].get(method, {})
-        grid = grids.get(label, {name: usual[name] for name in usual.keys() - own.keys()})
-        settings = list(ParameterGrid(grid))
-        for setting in settings:
-            make_selector(selector, **setting).check()
-        entrants[label] = Entrant(selector, settings, protocol == "honest")
-    for name in unused:
-        raise ValueError(f"None of the methods has a parameter {name!r}.")
-    return entrants
 
 
 def _one_task(task: str, entrants: Iterable[Entrant]) -> str:

@@ -12,8 +12,9 @@ from featsift.methods.information.selectors import MRMR
 from featsift.methods.names import method_title
 from featsift.methods.select_cv import fit_fold
 from featsift.runtime.tasks import run_tasks
+from featsift.study.columns import Columns
 from featsift.study.nested import N_FOLDS, Procedure
-from featsift.study.problem import Columns, Problem, prepare
+from featsift.study.problem import Problem, prepare
 from featsift.study.result import Selection
 from featsift.study.stability import frequencies, nogueira_index
 from featsift.table.convert import as_table, is_lazy, take_columns

@@ -1,35 +1,29 @@
 """The user's table with each column's role settled: target, group, time, id or candidate."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.files.names import find_column, listing
+from featsift.files.names import listing
 from featsift.runtime.arrays import Ints
-from featsift.runtime.options import nearest
+from featsift.study.columns import Columns
 from featsift.study.repeats import find_copies, find_subjects
-from featsift.table.column import as_series
 from featsift.table.convert import (
-    as_frame,
-    as_matrix,
-    as_table,
     check_length,
-    check_paired,
     is_lazy,
-    take_columns,
 )
 from featsift.table.identifiers import find_identifiers
 from featsift.table.scaling import clip_columns
-from featsift.table.table import Table, column_names
+from featsift.table.table import Table
 from featsift.table.target import as_target
 from featsift.validation.folds import Design, as_design
 
 _TIES = ("group", "time")
 _TOGETHER = "so they are never split between folds"
+_TARGET = "the target column"
 _NAMESAKE = "has the name of the series given as the target"
 
 
@@ -97,32 +91,16 @@ def prepare(
     if is_lazy(X):
         raise ValueError("This needs its table in memory: pass X.compute(), or a sample of it.")
     columns = Columns(X)
-    roles: dict[str, pd.Series] = {}
-    set_aside: dict[Hashable, str] = {}
-    for role, given in (("target", y), ("group", group), ("time", time)):
-        if given is not None:
-            roles[role], name = columns.role(given, role)
-            if set_aside.get(name) == "the target column":
-                raise ValueError(f"{name!r} cannot be both the target and the {role} column.")
-            if name is not None:
-                set_aside[name] = f"the {role} column"
-    kept, notes = columns.find(keep, "keep"), []
-    # `select(df, df["status"] == "ill")` must not find the answer among the candidates.
-    namesake = roles["target"].name if y is not None else None
-    if (
-        isinstance(namesake, str)
-        and namesake in columns.names
-        and namesake not in [*set_aside, *kept]
-    ):
-        set_aside[namesake] = _NAMESAKE
-        notes.append(f"Set aside {namesake!r}, which {_NAMESAKE}. To use it, rename the series.")
-    names = [name for name in columns.names if set_aside.get(name) != "the target column"]
-    set_aside |= {name: "dropped" for name in columns.find(drop, "drop") if name not in set_aside}
-    for name in kept:
-        if set_aside.get(name) in ("dropped", "the target column"):
-            raise ValueError(f"keep (--keep) names {name!r}, which is {set_aside[name]}.")
-        set_aside.pop(name, None)
-
+    kept = columns.find(keep, "keep")
+    roles, set_aside = _assign_roles(
+        columns, {"target": y, "group": group, "time": time}, kept, drop
+    )
+    names = [name for name in columns.names if set_aside.get(name) != _TARGET]
+    notes = [
+        f"Set aside {name!r}, which {reason}. To use it, rename the series."
+        for name, reason in set_aside.items()
+        if reason == _NAMESAKE
+    ]
     table = columns.without(set_aside)
     for role, series in roles.items():
         check_length(table, len(series), "y" if role == "target" else role)
@@ -149,6 +127,32 @@ def prepare(
     return Problem(table, design, names, kept, set_aside | ids, list(ids), roles, notes)
 
 
+def _assign_roles(
+    columns: Columns, given: dict[str, Any], kept: list[Hashable], drop: Any
+) -> tuple[dict[str, pd.Series], dict[Hashable, str]]:
+    """Each role's values, and the reason for each column that the user's options rule out."""
+    roles: dict[str, pd.Series] = {}
+    set_aside: dict[Hashable, str] = {}
+    for role, source in given.items():
+        if source is None:
+            continue
+        roles[role], name = columns.role(source, role)
+        if set_aside.get(name) == _TARGET:
+            raise ValueError(f"{name!r} cannot be both the target and the {role} column.")
+        if name is not None:
+            set_aside[name] = f"the {role} column"
+    for name in columns.find(drop, "drop"):
+        set_aside.setdefault(name, "dropped")
+    # `select(df, df["status"] == "ill")` must not find the answer among the candidates.
+    namesake = roles["target"].name if "target" in roles else None
+    if isinstance(namesake, str) and namesake in columns.names:
+        set_aside.setdefault(namesake, _NAMESAKE)
+    for name in kept:
+        if (reason := set_aside.pop(name, None)) in ("dropped", _TARGET):
+            raise ValueError(f"keep (--keep) names {name!r}, which is {reason}.")
+    return roles, set_aside
+
+
 def _with_target(
     table: Table, labels: pd.Series, task: str, notes: list[str]
 ) -> tuple[Table, Ints]:
@@ -162,64 +166,3 @@ def _with_target(
     target = as_target(labels.iloc[rows], task)
     target.check_varies()
     return replace(table, target=target), rows
-
-
-class Columns:
-    """A frame's or a matrix's columns by name, before any is converted."""
-
-    def __init__(self, X: Any) -> None:
-        self.given, self.frame = X, as_frame(X)
-        self.matrix: Any = as_matrix(X) if self.frame is None else None
-        self.names: list[Hashable] = (
-            column_names(None, np.arange(self.matrix.shape[1]))
-            if self.matrix is not None
-            else list(self.frame.columns)
-        )
-
-    def find(self, wanted: Any, option: str) -> list[Hashable]:
-        if wanted is None:
-            return []
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-        known = set(self.names)
-        found = (self._find(name, known, option) for name in (wanted if several else [wanted]))
-        return list(dict.fromkeys(found))
-
-    def _find(self, name: Any, known: set[Hashable], option: str) -> Hashable:
-        if self.frame is None and isinstance(name, Integral):
-            name = f"x{name}"
-        if name in known:
-            return name.item() if isinstance(name, np.generic) else name  # type: ignore[no-any-return]
-        role = "The target" if option == "target" else f"{option} (--{option})"
-        if isinstance(name, str):
-            return find_column(name, [each for each in self.names if isinstance(each, str)], role)
-        raise ValueError(f"{role} names {name!r}, which is not a column.{nearest(name, known)}")
-
-    def role(self, given: Any, role: str) -> tuple[pd.Series, Hashable | None]:
-        """The values, and the name of the column that holds them, if one does."""
-        if np.isscalar(given):
-            name = self.find([given], role)[0]
-            return self._series(name), name
-        argument = "y" if role == "target" else role
-        check_paired(self.given, given, argument)
-        series = as_series(given, argument)
-        name = series.name
-        is_column = self.frame is not None and name in self.names
-        is_same = is_column and self._series(name).reset_index(drop=True).equals(
-            series.reset_index(drop=True)
-        )
-        return series, name if is_same else None
-
-    def _series(self, name: Hashable) -> pd.Series:
-        if self.names.count(name) > 1:
-            raise ValueError(f"X has duplicate column names: {name!r}.")
-        if self.frame is None:
-            column = as_table(self.matrix[:, [self.names.index(name)]]).to_frame()
-            return column.iloc[:, 0].rename(name)
-        column = self.frame[name]
-        return as_series(column if self.frame is self.given else column.to_native(), str(name))
-
-    def without(self, unwanted: Collection[Hashable]) -> Table:
-        wanted = [j for j, name in enumerate(self.names) if name not in unwanted]
-        if self.frame is None:
-            return as_table(self.matrix).take_columns(wanted)
-        return as_table(take_columns(self.given, wanted) if unwanted else self.given)

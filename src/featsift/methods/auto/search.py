@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.methods.association import SAME
-from featsift.methods.auto.neighbours import gains, squared_distances
+from featsift.methods.auto.gains import gains, squared_distances
 from featsift.methods.auto.products import multiply
 from featsift.methods.auto.variables import Variables
 from featsift.methods.ranking import best_first

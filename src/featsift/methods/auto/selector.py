@@ -7,7 +7,7 @@ import pandas as pd
 
 from featsift.methods.association import association
 from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
-from featsift.methods.auto.neighbours import agreements, deal_batches, draw_rows
+from featsift.methods.auto.gains import agreements, deal_batches, draw_rows
 from featsift.methods.auto.products import telling_products
 from featsift.methods.auto.search import Search
 from featsift.methods.auto.variables import Variables, target_directions
