@@ -27,7 +27,7 @@ def find_subjects(table: Table, spared: Collection[Hashable]) -> tuple[int, Ints
         subjects[unknown] = n_subjects + np.arange(len(unknown))
         order = np.argsort(subjects, kind="stable")
         repeats = np.flatnonzero(np.diff(subjects[order]) == 0)
-        # An id with a value or two per class names the class, which the leak check is for.
+        # With a value or two per class, an id names the class, and the leak check tells.
         if (
             n_subjects < max(_LEAST_SUBJECTS, 3 * table.y.n_classes)
             or len(repeats) < _LEAST_REPEATS
