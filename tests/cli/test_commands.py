@@ -125,7 +125,9 @@ def test_compare(run):
 
 
 def test_demo(run):
-    assert json.loads(run("demo --json").stdout)["score"] > 0.95
+    record = json.loads(run("demo --json").stdout)
+    assert record["score"] > 0.9
+    assert not [name for name in record["features"] if name.startswith("noise")]
 
 
 def test_control_characters_cannot_steer_the_terminal(run):

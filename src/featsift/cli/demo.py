@@ -17,14 +17,16 @@ def demo(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Select on the breast cancer data that ships with scikit-learn."""
+    """Select on the wine data that ships with scikit-learn, hidden among noise."""
     with terminal.session():
-        from sklearn.datasets import load_breast_cancer
+        import numpy as np
+        import pandas as pd
+        from sklearn.datasets import load_wine
 
-        terminal.note("Which measurements of a biopsy tell malignant from benign?")
-        data = load_breast_cancer(as_frame=True)
-        frame = data.data.assign(diagnosis=data.target_names[data.target])
-        result = featsift.select(frame, "diagnosis", method)
+        wines = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
+        noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(wines), 500)))
+        terminal.note("Which of 13 measurements and 500 columns of noise tell three wines apart?")
+        result = featsift.select(wines.join(noise.add_prefix("noise")), "cultivar", method)
         show_selection(result, as_json)
         if out is not None:
             result.save(out)
