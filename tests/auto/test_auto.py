@@ -90,7 +90,9 @@ def test_thinning_a_tall_table_spares_the_rare_class():
     y = np.arange(100_000) % 200 == 0
     rows = draw_rows(as_target(y), np.random.default_rng(0))
     assert y[rows].sum() == 500
-    assert len(rows) == pytest.approx(MOST_ROWS, rel=0.05)
+    assert len(rows) == pytest.approx(2000, rel=0.05)
+    even = as_target(np.arange(100_000) % 3)
+    assert len(draw_rows(even, np.random.default_rng(0))) == pytest.approx(MOST_ROWS, rel=0.05)
 
 
 def test_association_is_correlation_and_cramers_v():

@@ -13,21 +13,24 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.target import Target
 
 MOST_ROWS = 6_000
-_BATCH_ROWS, _RUN = 300, 8
+_BATCH_ROWS, _RUN = 600, 8
+_IMBALANCE = 3
 _FLOOR = np.float32(0.05)  # Keeps a mislabelled row from steering the search.
 
 
 def draw_rows(target: Target, rng: np.random.Generator) -> Ints:
-    """At most about `MOST_ROWS` rows. Only the common classes are thinned."""
+    """At most about `MOST_ROWS` rows. Only the common classes are thinned.
+
+    So is a class that dwarfs the rest: a gain rests on pairs of the rarer rows in one batch.
+    """
     n_rows = len(target.values)
-    if n_rows <= MOST_ROWS:
-        return np.arange(n_rows)
     if target.classes is None:
-        return np.sort(rng.choice(n_rows, MOST_ROWS, replace=False))
+        return np.sort(rng.permutation(n_rows)[:MOST_ROWS])
     sizes = np.bincount(target.values)
     ascending = np.sort(sizes)
     room = MOST_ROWS - np.cumsum(ascending) + ascending
     most = max(2, (room / np.arange(len(sizes), 0, -1)).max())
+    most = min(most, max(_IMBALANCE * ascending[:-1].sum(), 2 * _BATCH_ROWS))
     return np.flatnonzero(rng.random(n_rows) < (most / sizes)[target.values])
 
 

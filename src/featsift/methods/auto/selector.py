@@ -30,7 +30,7 @@ class Auto(Selector):
 
     Parameters
     ----------
-    random_state : the seed that deals the rows of a table with over 300 into batches.
+    random_state : the seed that deals the rows of a table with over 600 into batches.
     k, keep, task, n_jobs : as for every selector. Kept columns count as chosen.
 
     Attributes
