@@ -1,7 +1,7 @@
 """Independent tasks, such as folds, that share one large input."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 from uuid import uuid4
 
 import joblib
@@ -26,8 +26,7 @@ def run_tasks(
 
     The tasks run on threads, or on the cluster inside `joblib.parallel_config(backend="dask")`.
     """
-    client = active_client() if len(items) > 1 else None
-    if client is None:
+    if len(items) < 2 or active_client() is None:
 
         def run_one(index: int, _stop: int) -> Result:
             with serial_openmp():
@@ -37,18 +36,31 @@ def run_tasks(
 
     results = []
     with track(label, len(items)) as advance:
-        for result in _on_cluster(client, work, shared, items):
+        for result in _on_cluster(work, shared, items):
             results.append(result)
             advance(1)
     return results
 
 
-def _on_cluster(client: Any, work: Any, shared: Any, items: Sequence[Any]) -> Iterator[Any]:
+def send_once(shared: Shared) -> Shared:
+    """What to give several `run_tasks` of two or more items, in place of `shared` itself."""
+    client = active_client()
+    if client is None or isinstance(shared, _Sent):
+        return shared
     import dask
 
     # Scattered data dies with its worker. As a task, it stays with the scheduler as well.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        sent = client.submit(_Parcel(shared).opened, key=f"shared-{uuid4().hex}")
+        future = client.submit(_Parcel(shared).opened, key=f"shared-{uuid4().hex}")
+    return cast(Shared, _Sent(future))
+
+
+class _Sent(NamedTuple):
+    future: Any
+
+
+def _on_cluster(work: Any, shared: Any, items: Sequence[Any]) -> Iterator[Any]:
+    sent = send_once(shared).future
     calls = (joblib.delayed(_on_worker)(work, sent, _Parcel(item)) for item in items)
     yield from joblib.Parallel(-1, batch_size=1, pre_dispatch="all", return_as="generator")(calls)
 

@@ -20,7 +20,7 @@ from featsift.methods.base import Selector
 from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.progress import track
 from featsift.runtime.seeds import Seed, as_seed
-from featsift.runtime.tasks import run_tasks
+from featsift.runtime.tasks import run_tasks, send_once
 from featsift.runtime.threads import threads
 from featsift.study.comparison import FILE_NAMES, Comparison
 from featsift.study.contest import Arena, Entrant, play
@@ -95,8 +95,9 @@ def compare(
         rows = []
         with track("Comparing", len(arenas) * len(entrants)) as advance:
             for name, arena in arenas.items():
+                shared = send_once(arena)
                 for label, entrant in entrants.items():
-                    scores = _run(arena, entrant, splits[name], out)
+                    scores = _run(arena, shared, entrant, splits[name], out)
                     rows.append(scores.assign(dataset=name, method=label))
                     advance(1)
     overlaps = {name: len(folds[0][1]) / len(folds[0][0]) for name, folds in splits.items()}
@@ -133,8 +134,10 @@ def _arena(
     return Arena(table, problem.design, Judge.of(model, scoring, table.y, seed), sizes, seed), notes
 
 
-def _run(arena: Arena, entrant: Entrant, splits: list[Fold], out: StrPath | None) -> pd.DataFrame:
-    """A row per split and k."""
+def _run(
+    arena: Arena, shared: Arena, entrant: Entrant, splits: list[Fold], out: StrPath | None
+) -> pd.DataFrame:
+    """A row per split and k. `shared` stands for `arena` in the tasks."""
     entrant.selector.set_params(k=arena.ks[-1])
     record = None if out is None else _record_path(out, arena, entrant, splits)
     if record is not None and record.exists():
@@ -143,7 +146,7 @@ def _run(arena: Arena, entrant: Entrant, splits: list[Fold], out: StrPath | None
         with warnings.catch_warnings():
             if len(entrant.settings) > 1:  # A wide grid holds extremes on purpose.
                 warnings.simplefilter("ignore", ConvergenceWarning)
-            plays = run_tasks(play, arena, [(entrant, fold) for fold in splits])
+            plays = run_tasks(play, shared, [(entrant, fold) for fold in splits])
         if record is not None:
             write_text(record, json.dumps(plays), inputs=())
     scores = np.array([each["scores"] for each in plays])
