@@ -107,6 +107,13 @@ def test_apply_reads_values_as_select_did_and_keeps_ids_apart(run):
     assert small["[red]"].isna().tolist() == [False, True, False]
 
 
+def test_apply_changes_only_decimal_commas(run, tmp_path):
+    run("select table.csv -t status -m f-test -k 1 --out kept")
+    (tmp_path / "next.csv").write_text("id;[red]\na;86%\nb;1,5%\n")
+    run("apply kept next.csv --out small.csv")
+    assert (tmp_path / "small.csv").read_text() == "id,[red]\na,86%\nb,1.5 %\n"
+
+
 def test_a_matrix_keeps_its_named_target_and_its_width(run):
     X = np.random.default_rng(0).normal(size=(60, 5))
     savemat("a.mat", {"X": X[:, :4], "Y": np.arange(60) % 2, "grade": np.arange(60) % 3})

@@ -78,7 +78,10 @@ class Column:
         cells = [unescape(cell) for cell in self.written]
         if self.mark == ",":
             parsed = (parse_number(cell, ",") for cell in self.cells)
-            cells = [" ".join(p).strip() if p else c for p, c in zip(parsed, cells, strict=True)]
+            cells = [
+                " ".join(number).strip() if number and number[0] not in cell else cell
+                for number, cell in zip(parsed, cells, strict=True)
+            ]
         return pd.array([cell or None for cell in cells], _TEXT).take(self.codes)
 
     def _numbers(self) -> Any:
