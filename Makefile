@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q
+KERNEL_TESTS := $(addprefix tests/,information forest robust neighbors table validation/test_scores.py)
 
 .PHONY: demo test lint check-bounds bench
 
@@ -17,9 +18,9 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The property tests again, with every array access in the kernels checked.
+# The kernels' tests again, property tests included, with every array access checked.
 check-bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -n 2 --dist loadfile -m property
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -n 2 --dist loadfile $(KERNEL_TESTS)
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

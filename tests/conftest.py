@@ -26,10 +26,3 @@ def public_data(data_folder):
         return content["X"], content["Y"].ravel().astype(np.int64)
 
     return load
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if hasattr(getattr(item, "obj", None), "hypothesis"):
-            item.add_marker("property")
