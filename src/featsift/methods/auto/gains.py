@@ -29,8 +29,8 @@ def draw_rows(target: Target, rng: np.random.Generator) -> Ints:
     sizes = np.bincount(target.values)
     ascending = np.sort(sizes)
     room = MOST_ROWS - np.cumsum(ascending) + ascending
-    most = max(2, (room / np.arange(len(sizes), 0, -1)).max())
-    most = min(most, max(_IMBALANCE * ascending[:-1].sum(), 2 * _BATCH_ROWS))
+    most = max(2.0, float((room / np.arange(len(sizes), 0, -1)).max()))
+    most = min(most, max(_IMBALANCE * int(ascending[:-1].sum()), 2 * _BATCH_ROWS))
     return np.flatnonzero(rng.random(n_rows) < (most / sizes)[target.values])
 
 
