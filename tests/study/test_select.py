@@ -193,6 +193,14 @@ def test_wild_values_do_not_hide_the_drivers(flaw):
     assert ("--missing -999" in str(found)) == (flaw == "gap codes")
 
 
+def test_a_wild_target_is_tamed_on_a_dask_table_too(customers):
+    dd = pytest.importorskip("dask.dataframe")
+    frame = customers[["spend", "a"]].assign(y=customers["spend"].mask(customers.index == 5, 9999))
+    lazy = fs.select(dd.from_pandas(frame, 2), "y", **QUICK)
+    assert lazy.score == pytest.approx(fs.select(frame, "y", **QUICK).score)
+    assert lazy.score > 0.5
+
+
 def test_names_of_any_type_can_be_saved(customers, tmp_path):
     frame = customers[["spend", "a"]].set_axis(pd.MultiIndex.from_product([["x"], [1, 2]]), axis=1)
     fs.select(frame, customers["left"], "f-test", k=1).save(tmp_path)

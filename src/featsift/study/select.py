@@ -87,6 +87,7 @@ def select(
             from featsift.study.partitioned import take_sample
 
             sampled = take_sample(X, y, **roles)
+            sampled = replace(sampled, problem=sampled.problem.with_tame_target())
             judge = Judge.of(model, scoring, sampled.problem.table.y, seed)
             plan = _plan(sampled.problem, sampled.suited(selector), judge, k, max_k, seed)
             return sampled.select(plan, _run)
