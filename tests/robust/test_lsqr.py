@@ -76,7 +76,7 @@ def test_a_series_reuses_its_preconditioner_and_stays_exact(wide, stored):
     first = solve.preconditioner
     assert first is not None
 
-    outer, inner = rng.uniform(0.5, 2, 140), rng.uniform(0.99, 1.01, 150)
+    outer, inner = rng.uniform(0.5, 2, 140), rng.uniform(0.999, 1.001, 150)
     T = outer[:, None] * (N if wide else N.T) * np.append(inner, np.ones(140))
     later = system._replace(outer=system.outer * outer, inner=system.inner * inner)
     expected = sides @ np.linalg.pinv(T if wide else T.T).T

@@ -108,6 +108,47 @@ def test_below_one_every_route_ends_at_the_same_local_minimum(shape):
         assert_allclose(fit.coef_, plain.coef_, atol=1e-3)
 
 
+@pytest.mark.parametrize("selector", [fs.GRFS, fs.NRFS])
+def test_text_kept_columns_and_repeated_rows_leave_that_minimum_where_it_is(selector):
+    X, y = twin.random_table(40, 20, 3)
+    frame = pd.DataFrame(X).add_prefix("x")
+    for j in (0, 7):
+        frame[f"x{j}"] = pd.qcut(X[:, j], 4, labels=list("abcd"))
+    frame, y = pd.concat([frame, frame[:15]]), np.append(y, y[:15])
+    options = {"k": 3, "p": 0.5, "gamma": 2.0, "keep": ["x9"]}
+    plain = fs.GRFS(accelerate=False, **options).fit(frame, y)
+    assert_allclose(selector(**options).fit(frame, y).coef_, plain.coef_, atol=1e-3)
+
+
+def similar_columns(*shape):
+    X, y = twin.random_table(*shape)
+    return X.cumsum(axis=1).cumsum(axis=1), y
+
+
+@runs_out
+@pytest.mark.parametrize("selector", [fs.GRFS, fs.NRFS])
+@pytest.mark.parametrize(("p", "gamma"), [(0.25, 1e-6), (0.5, 1e-3), (0.75, 0.1)])
+@pytest.mark.parametrize("n_columns", [60, 140, 190])
+def test_rows_that_are_fitted_exactly_do_not_bend_the_path(n_columns, p, gamma, selector):
+    X, y = (similar_columns if n_columns < 150 else twin.random_table)(150, n_columns, 5)
+    A, B = twin.matrices(X, y)
+    fit = selector(p=p, gamma=gamma, max_iter=25, clip=False).fit(X, y)
+    W = twin.stable_rounds(A, B, p, gamma, fit.n_iter_)
+    assert (twin.lengths(A @ W - B) < 1e-8).any()
+    assert_allclose(fit.coef_.T, W, atol=1e-4 * abs(W).max())
+
+
+@pytest.mark.parametrize("selector", [fs.GRFS, fs.NRFS])
+def test_a_tiny_gamma_converges_on_a_nearly_square_table(selector):
+    assert selector(gamma=1e-6).fit(*similar_columns(150, 140, 5)).converged_
+
+
+@pytest.mark.parametrize("p", [0.25, 0.5, 0.75])
+def test_lsqr_ends_where_the_direct_step_does_once_every_row_is_fitted(public_data, p):
+    direct, lsqr = (each(p=p, gamma=1).fit(*public_data("GLIOMA")) for each in (fs.GRFS, fs.NRFS))
+    assert_allclose(lsqr.coef_, direct.coef_, atol=1e-5)
+
+
 @runs_out
 def test_six_plain_rounds_after_the_ridge_start_are_far_from_the_optimum(public_data):
     fit = fs.NRFS(gamma=10, clip=False, accelerate=False, max_iter=7).fit(*public_data("colon"))

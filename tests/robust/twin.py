@@ -1,6 +1,7 @@
 """The objective and the papers' rounds, written plainly."""
 
 import numpy as np
+from scipy import linalg
 
 
 def matrices(X, y):
@@ -29,6 +30,21 @@ def direct_rounds(A, B, p, gamma, n_rounds):
         W = (q * A).T @ np.linalg.solve((q * A) @ A.T + gamma * np.diag(r), B)
         q, r = lengths(W) ** (2 - p), lengths(A @ W - B) ** (2 - p)
         yield W
+
+
+def stable_rounds(A, B, p, gamma, n_rounds):
+    """The last W of the same rounds by pivoted QR, heaviest rows first, which no weight upsets."""
+    q, r = np.ones(A.shape[1]), np.ones(len(A))
+    W = np.zeros((A.shape[1], B.shape[1]))
+    for _ in range(n_rounds):
+        # Centring makes one row redundant, and a greater weight would fit its rounding errors.
+        roots = np.concatenate([r + 1e-20, q / gamma + 1e-40])[:, None] ** -0.5
+        M, sides = roots * np.vstack([A, np.eye(len(W))]), roots * np.vstack([B, 0 * W])
+        rows = np.argsort(-roots[:, 0])
+        Q, R, columns = linalg.qr(M[rows], mode="economic", pivoting=True)
+        W[columns] = linalg.solve_triangular(R, Q.T @ sides[rows])
+        q, r = lengths(W) ** (2 - p), lengths(A @ W - B) ** (2 - p)
+    return W
 
 
 def projection_step(A, B, W, q, r, p, gamma):

@@ -1,7 +1,8 @@
 """SciPy's BLAS and LAPACK, callable from kernels, on C-ordered float64 arrays.
 
 The routines are linked by name rather than by address, which lets their callers be cached.
-Fortran sees each array transposed, and takes every scalar by address.
+Fortran sees each array transposed, and takes every scalar by address. SciPy's own wrappers
+hold the GIL, so folds on threads would wait for each other.
 """
 
 from typing import Any
@@ -12,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from featsift.runtime.arrays import Floats
+from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.kernel import kernel
 
 
@@ -40,9 +41,9 @@ def _address(_typing_context: Any, value: Any) -> Any:
 
 _at: Any = intrinsic(_address)
 _dgemm, _dgemv = _routine("blas", "dgemm", 13), _routine("blas", "dgemv", 11)
-_dsyrk, _dposv = _routine("blas", "dsyrk", 10), _routine("lapack", "dposv", 8)
-_dtrmm = _routine("blas", "dtrmm", 11)
-_AS_IS, _TRANSPOSED, _LOWER, _UPPER, _LEFT, _ANY_DIAGONAL = np.frombuffer(b"NTLULN", np.uint8)
+_dsyrk, _dtrsm = _routine("blas", "dsyrk", 10), _routine("blas", "dtrsm", 11)
+_dpotrf, _dgetrf = _routine("lapack", "dpotrf", 5), _routine("lapack", "dgetrf", 6)
+_AS_IS, _TRANSPOSED, _LOWER, _LEFT, _ANY_DIAGONAL = np.frombuffer(b"NTLLN", np.uint8)
 
 
 @kernel
@@ -87,11 +88,11 @@ def add_product(factor: float, left: Floats, right: Floats, transpose: bool, out
 
 
 @kernel
-def times_triangle(vectors: Floats, lower: Floats, transpose: bool) -> None:
-    """vectors @= lower, or its transpose."""
-    form, side = _at(_TRANSPOSED if transpose else _AS_IS), _at(len(lower))
-    left, upper, diagonal, count = _at(_LEFT), _at(_UPPER), _at(_ANY_DIAGONAL), _at(len(vectors))
-    _dtrmm(left, upper, form, diagonal, side, count, _at(1.0), _at(lower), side, _at(vectors), side)
+def divide_by_triangle(vectors: Floats, upper: Floats, transpose: bool) -> None:
+    """vectors @= the inverse of `upper`'s upper triangle, or of that triangle's transpose."""
+    form, side = _at(_TRANSPOSED if transpose else _AS_IS), _at(len(upper))
+    left, lower, diagonal, count = _at(_LEFT), _at(_LOWER), _at(_ANY_DIAGONAL), _at(len(vectors))
+    _dtrsm(left, lower, form, diagonal, side, count, _at(1.0), _at(upper), side, _at(vectors), side)
 
 
 @kernel
@@ -103,7 +104,19 @@ def add_gram(block: Floats, of_rows: bool, out: Floats) -> None:
 
 
 @kernel
-def solve_positive(upper: Floats, sides: Floats, status: Any) -> None:
-    """Solve for each row of `sides` by Cholesky, in place. `status` (int32) gets 0 on success."""
-    side = _at(len(upper))
-    _dposv(_at(_LOWER), side, _at(len(sides)), _at(upper), side, _at(sides), side, _at(status))
+def factor_positive(upper: Floats) -> bool:
+    """Replace the upper triangle of U'U by U, and say whether the matrix was positive."""
+    side, status = _at(len(upper)), np.zeros(1, np.int32)
+    _dpotrf(_at(_LOWER), side, _at(upper), side, _at(status))
+    return bool(status[0] == 0)
+
+
+@kernel
+def factor_pivoted(wide: Floats) -> Ints:
+    """Replace `wide` by L and U, where U has ones on its diagonal, and wide[:, result] = L U."""
+    height, width = wide.shape
+    swaps, status, order = np.zeros(height, np.int32), np.zeros(1, np.int32), np.arange(width)
+    _dgetrf(_at(width), _at(height), _at(wide), _at(width), _at(swaps), _at(status))
+    for i in range(height):
+        order[i], order[swaps[i] - 1] = order[swaps[i] - 1], order[i]
+    return order

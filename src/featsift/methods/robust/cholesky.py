@@ -1,77 +1,25 @@
 """The direct solver: Cholesky on the short side of a dense system."""
 
 import numpy as np
+from scipy.linalg.lapack import dpocon
 
-from featsift.methods.robust.blas import add_gram, solve_positive
+from featsift.methods.robust.lsqr import MOST_STEPS
+from featsift.methods.robust.preconditioning import Preconditioner
 from featsift.methods.robust.products import System, apply
 from featsift.runtime.arrays import Floats
-from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
 
-_TILE = 512  # Terms of the Gram sum that are scaled at a time.
-_LEAST_BLOCK_WORK, _MOST_BLOCK_WORK = 2**26, 2**33
+_EPSILON = 1e-16
+_EXACT_ENOUGH = 1e-9  # A relative error.
 
 
-def cholesky(system: System, sides: Floats, _tolerance: float) -> Floats:
+def cholesky(system: System, sides: Floats, tolerance: float) -> Floats:
     """What `lsqr` approaches, from the equations T T' z = b or T T' x = T b."""
-    gram = _gram(system)
+    factored = Preconditioner.of(system)
+    short = sides if system.wide else apply(system, sides, True)
     if not system.wide:
-        sides = apply(system, sides, True)
-    status, jitter = np.ones(1, np.int32), 0.0
-    while status[0]:
-        # Duplicates can make the matrix singular to rounding. The next round corrects the jitter.
-        solved = sides.copy()
-        solve_positive(_complete(gram, system, jitter), solved, status)
-        jitter = max(1e-14, 100 * jitter)
-        if jitter > 1e6:
-            raise FloatingPointError("The weighted system is not finite.")
+        # Forming T T' squares the condition, and similar columns can then leave no digit right.
+        error = _EPSILON / max(dpocon(factored.factor.T, 1.0, "L")[0], _EPSILON)
+        if error > _EXACT_ENOUGH and error * np.linalg.norm(short) > tolerance:
+            return factored.lsqr(system, sides, tolerance, MOST_STEPS)[0]
+    solved = factored.divide(factored.divide(short, False), True)
     return apply(system, solved, False) if system.wide else solved
-
-
-def _gram(system: System) -> Floats:
-    n_terms = len(system.inner)
-    work = n_terms * len(system.outer) ** 2
-    if work < 2 * _LEAST_BLOCK_WORK:
-        return _partial_gram(system, 0, n_terms)
-    # An even number of blocks, few enough that their results take no more room than the table.
-    most = min(work // _LEAST_BLOCK_WORK, max(8, work // _MOST_BLOCK_WORK))
-    n_blocks = 2 * max(1, min(most, n_terms // len(system.outer)) // 2)
-    first, *others = run_blocks(
-        lambda start, stop: _partial_gram(system, start, stop), n_terms, -(-n_terms // n_blocks)
-    )
-    for other in others:
-        first += other
-    return first
-
-
-@kernel
-def _partial_gram(system: System, start: int, stop: int) -> Floats:
-    """The upper triangle of F diag(inner^2) F', summed over some columns of F."""
-    dense, n_short = system.matrix.dense, len(system.outer)
-    gram, room = np.zeros((n_short, n_short)), np.empty(n_short * min(_TILE, stop - start))
-    for first in range(start, stop, _TILE):
-        scales = system.inner[first : min(first + _TILE, stop)]
-        shape = (len(scales), n_short) if system.wide else (n_short, len(scales))
-        tile = room[: len(scales) * n_short].reshape(shape)
-        for j in range(len(tile)):
-            if system.wide:
-                for i in range(n_short):
-                    tile[j, i] = dense[first + j, i] * scales[j]
-            else:
-                values = dense[j, first:]
-                for i in range(len(scales)):
-                    tile[j, i] = values[i] * scales[i]
-        add_gram(tile, not system.wide, gram)
-    return gram
-
-
-@kernel
-def _complete(gram: Floats, system: System, jitter: float) -> Floats:
-    """The upper triangle of T T'."""
-    outer, out = system.outer, np.empty_like(gram)
-    for i in range(len(gram)):
-        source, target, scales = gram[i, i:], out[i, i:], outer[i:]
-        for j in range(len(target)):
-            target[j] = source[j] * scales[j] * scales[0]
-        target[0] = (target[0] + (outer[i] * system.diagonal[i]) ** 2) * (1 + jitter)
-    return out

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from featsift.methods.robust.cholesky import cholesky
+from featsift.methods.robust.pinning import PinningStep
 from featsift.methods.robust.preconditioning import LsqrSeries
 from featsift.methods.robust.problem import Problem
 from featsift.methods.robust.projection import ProjectionStep, Projector, SmoothedRule
@@ -80,8 +81,11 @@ class Fitter:
         solve = LsqrSeries() if step_name == "lsqr" else cholesky
         step = ExactStep(solve, problem.targets, settings.gamma)
         if settings.p < 1 or not settings.accelerate:
-            return reweight(step, PlainRule(problem, settings), settings)
+            rule = PlainRule(problem, settings)
+            whole = rule.weights.design
+            can_pin = settings.accelerate and len(whole.matrix.dense)
+            return reweight(PinningStep(step, whole) if can_pin else step, rule, settings)
         start = self.optima.get(step_name)
-        rule = QuasiNewtonRule(problem, settings, start)
-        self.optima[step_name] = reweight(step, rule, settings, start.last if start else None)
+        faster = QuasiNewtonRule(problem, settings, start)
+        self.optima[step_name] = reweight(step, faster, settings, start.last if start else None)
         return self.optima[step_name]

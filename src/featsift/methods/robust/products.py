@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.blas import add_product, times_triangle
+from featsift.methods.robust.blas import add_product, divide_by_triangle
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 
@@ -25,8 +25,8 @@ class Matrix(NamedTuple):
 class System(NamedTuple):
     """T = diag(outer) [F diag(inner), diag(diagonal)], where F is A if `wide` and else A'.
 
-    T has fewer rows than columns: it maps long vectors to short ones. If `mix` has rows, it is
-    lower triangular and multiplies T from the left.
+    T has fewer rows than columns: it maps long vectors to short ones. If `factor` has rows, it is
+    an upper triangle U, and the inverse of U' multiplies T from the left.
     """
 
     matrix: Matrix
@@ -34,7 +34,7 @@ class System(NamedTuple):
     outer: Floats
     inner: Floats
     diagonal: Floats
-    mix: Floats = np.empty((0, 0))
+    factor: Floats = np.empty((0, 0))
 
 
 @kernel
@@ -99,9 +99,9 @@ def apply(system: System, vectors: Floats, to_short: bool) -> Floats:
     outer, inner, diagonal = system.outer, system.inner, system.diagonal
     n_short, n_inner = len(outer), len(inner)
     scale = inner if to_short else outer
-    if len(system.mix) and not to_short:
+    if len(system.factor) and not to_short:
         vectors = vectors.copy()
-        times_triangle(vectors, system.mix, False)
+        divide_by_triangle(vectors, system.factor, True)
     scaled = np.empty((len(vectors), len(scale)))
     for t in range(len(vectors)):
         for i in range(len(scale)):
@@ -112,8 +112,8 @@ def apply(system: System, vectors: Floats, to_short: bool) -> Floats:
             tail = vectors[t, n_inner:]
             for i in range(n_short):
                 product[t, i] = outer[i] * (product[t, i] + diagonal[i] * tail[i])
-        if len(system.mix):
-            times_triangle(product, system.mix, True)
+        if len(system.factor):
+            divide_by_triangle(product, system.factor, False)
         return product
     out = np.empty((len(vectors), n_inner + n_short))
     for t in range(len(vectors)):

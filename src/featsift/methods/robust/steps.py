@@ -15,8 +15,8 @@ from featsift.methods.robust.problem import Design, Solution
 from featsift.methods.robust.products import System, gram_diagonal
 from featsift.runtime.arrays import Floats
 
-_TALL = 0.8  # Variables per row below which the equations are written for W.
-_WIDE_FLOOR, _TALL_FLOOR, _TINY = 1e-13, 1e-11, 1e-40
+TALL_FLOOR = 1e-11  # The least r, as a share of the largest, that the equations for W can bear.
+_WIDE_FLOOR, _TINY = 1e-13, 1e-40
 _PRECISION = 1e-13
 _LEAST_MEAN_SQUARE = 1e-3  # An empty row of a sparse table still holds the offsets.
 
@@ -39,8 +39,9 @@ class ExactStep:
     def __call__(self, weights: Weights, last: Solution | None) -> Solution:
         design = weights.design
         q = np.maximum(design.spread(weights.q), _TINY)
-        if len(q) < _TALL * len(weights.r):
-            return self._for_coefficients(design, q, weights.r, weights.accuracy, last)
+        if len(q) < len(weights.r):
+            r = np.maximum(weights.r, max(TALL_FLOOR * weights.r.max(), _TINY))
+            return self.for_coefficients(design, q, r, weights.accuracy, last)
         return self._for_multipliers(design, q, weights.r, weights.accuracy, last)
 
     def _for_multipliers(
@@ -71,11 +72,11 @@ class ExactStep:
         value = gamma * np.vdot(multipliers, targets + residual - damping * multipliers)
         return Solution(design, coef, residual, gamma * multipliers, value)
 
-    def _for_coefficients(
+    def for_coefficients(
         self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
     ) -> Solution:
         """The least-squares solution of [R^-1/2 A; (gamma / Q)^1/2] W = [R^-1/2 B; 0]."""
-        row_weights = 1 / np.maximum(r, max(_TALL_FLOOR * r.max(), _TINY))
+        row_weights = 1 / r
         penalties = self.gamma / q
         coef, residual = self._resume(design, last)
         if len(q):
