@@ -4,7 +4,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import featsift as fs
-from featsift.study import compare as module
+from featsift.study import schedule as module
 
 QUICK = {"model": "1nn", "n_splits": 6}
 
@@ -57,7 +57,7 @@ def test_an_interrupted_run_resumes_and_changed_data_does_not(xor, tmp_path, mon
 
     def spy(arena, task):
         played.append(type(task[0].selector).__name__)
-        if played == ["Univariate"] * 6 + ["MRMR"]:
+        if played == ["Univariate"] * 6 + ["MRMR"] * 3:
             raise KeyboardInterrupt
         return play(arena, task)
 
@@ -65,14 +65,19 @@ def test_an_interrupted_run_resumes_and_changed_data_does_not(xor, tmp_path, mon
     with pytest.raises(KeyboardInterrupt):
         fs.compare({"xor": xor}, methods, 2, out=tmp_path, n_jobs=1, **QUICK)
     resumed = fs.compare({"xor": xor}, methods, 2, out=tmp_path, **QUICK)
-    assert played[7:] == ["MRMR"] * 6
+    assert played[9:] == ["MRMR"] * 4
     assert {"summary.csv", "scores.png"} < {path.name for path in tmp_path.iterdir()}
     fresh = fs.compare({"xor": xor}, methods, 2, **QUICK)
     assert_frame_equal(resumed.splits.drop(columns="seconds"), fresh.splits.drop(columns="seconds"))
 
-    del played[7:]
+    del played[9:]
+    more = fs.compare({"xor": xor}, methods, 2, out=tmp_path, **QUICK | {"n_splits": 7})
+    assert sorted(played[9:]) == ["MRMR", "Univariate"]
+    assert list(more.splits.query("split < 6")["score"]) == list(fresh.splits["score"])
+
+    del played[9:]
     fs.compare({"xor": (xor[0] + 1, xor[1])}, methods, 2, out=tmp_path, **QUICK)
-    assert len(played[7:]) == 12
+    assert len(played[9:]) == 12
 
 
 @pytest.mark.parametrize(

@@ -21,29 +21,34 @@ def run_tasks(
     shared: Shared,
     items: Sequence[Item],
     label: str | None = None,
+    on_result: Callable[[int, Result], None] = lambda _index, _result: None,
 ) -> list[Result]:
     """`work(shared, item)` for each item, in order. `work` is a plain function, not a closure.
 
     The tasks run on threads, or on the cluster inside `joblib.parallel_config(backend="dask")`.
+    `on_result` is told of each result as it comes, in this process.
     """
-    if len(items) < 2 or active_client() is None:
+    if active_client() is None or len(items) < (1 if isinstance(shared, _Sent) else 2):
 
         def run_one(index: int, _stop: int) -> Result:
             with serial_openmp():
-                return work(shared, items[index])
+                result = work(shared, items[index])
+            on_result(index, result)
+            return result
 
         return run_blocks(run_one, len(items), 1, label)
 
-    results = []
+    results: list[Result] = []
     with track(label, len(items)) as advance:
         for result in _on_cluster(work, shared, items):
+            on_result(len(results), result)
             results.append(result)
             advance(1)
     return results
 
 
 def send_once(shared: Shared) -> Shared:
-    """What to give several `run_tasks` of two or more items, in place of `shared` itself."""
+    """What to give several `run_tasks` in place of `shared` itself."""
     client = active_client()
     if client is None or isinstance(shared, _Sent):
         return shared

@@ -1,33 +1,23 @@
 """Methods side by side, on the same splits."""
 
-import json
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from pickle import PicklingError
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-import featsift
 from featsift.files.options import StrPath
 from featsift.files.staging import check_folder
-from featsift.files.write import write_text
 from featsift.methods.base import Selector
 from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.progress import track
 from featsift.runtime.seeds import Seed, as_seed
-from featsift.runtime.tasks import run_tasks, send_once
 from featsift.runtime.threads import threads
 from featsift.study.comparison import FILE_NAMES, Comparison
-from featsift.study.contest import Arena, Entrant, play
+from featsift.study.contest import Arena, Entrant, Play
 from featsift.study.problem import Problem, prepare
 from featsift.study.protocols import PROTOCOLS, as_list, enter
-from featsift.study.provenance import checksum
-from featsift.validation.folds import Fold
+from featsift.study.schedule import play_all
 from featsift.validation.judge import Judge
 
 
@@ -93,13 +83,10 @@ def compare(
         splits = {name: arena.splits(n_splits) for name, arena in arenas.items()}
 
         rows = []
-        with track("Comparing", len(arenas) * len(entrants)) as advance:
+        with track("Comparing", len(arenas) * len(entrants) * n_splits) as advance:
             for name, arena in arenas.items():
-                shared = send_once(arena)
-                for label, entrant in entrants.items():
-                    scores = _run(arena, shared, entrant, splits[name], out)
-                    rows.append(scores.assign(dataset=name, method=label))
-                    advance(1)
+                for label, plays in play_all(arena, entrants, splits[name], out, advance).items():
+                    rows.append(_tidy(arena, plays).assign(dataset=name, method=label))
     overlaps = {name: len(folds[0][1]) / len(folds[0][0]) for name, folds in splits.items()}
     comparison = Comparison.of(pd.concat(rows, ignore_index=True), overlaps, protocol, notes)
     if out is not None:
@@ -134,40 +121,16 @@ def _arena(
     return Arena(table, problem.design, Judge.of(model, scoring, table.y, seed), sizes, seed), notes
 
 
-def _run(
-    arena: Arena, shared: Arena, entrant: Entrant, splits: list[Fold], out: StrPath | None
-) -> pd.DataFrame:
-    """A row per split and k. `shared` stands for `arena` in the tasks."""
-    entrant.selector.set_params(k=arena.ks[-1])
-    record = None if out is None else _record_path(out, arena, entrant, splits)
-    if record is not None and record.exists():
-        plays = json.loads(record.read_text())
-    else:
-        with warnings.catch_warnings():
-            if len(entrant.settings) > 1:  # A wide grid holds extremes on purpose.
-                warnings.simplefilter("ignore", ConvergenceWarning)
-            plays = run_tasks(play, shared, [(entrant, fold) for fold in splits])
-        if record is not None:
-            write_text(record, json.dumps(plays), inputs=())
+def _tidy(arena: Arena, plays: list[Play]) -> pd.DataFrame:
+    """A row per split and k, of the setting that is best on average at that k."""
     scores = np.array([each["scores"] for each in plays])
     scores = scores[:, scores.mean(axis=0).argmax(axis=0), np.arange(len(arena.ks))]
     return pd.DataFrame(
         {
-            "k": np.tile(arena.ks, len(splits)),
-            "split": np.repeat(np.arange(len(splits)), len(arena.ks)),
+            "k": np.tile(arena.ks, len(plays)),
+            "split": np.repeat(np.arange(len(plays)), len(arena.ks)),
             "score": scores.ravel(),
             "metric": arena.judge.metric.name,
             "seconds": np.repeat([each["seconds"] for each in plays], len(arena.ks)),
         }
     )
-
-
-def _record_path(out: StrPath, arena: Arena, entrant: Entrant, splits: list[Fold]) -> Path | None:
-    """Named after all that the scores depend on, so that nothing stale is ever resumed."""
-    try:
-        key = joblib.hash(
-            (featsift.__version__, checksum(arena.table), arena.judge, arena.ks, entrant, splits)
-        )
-    except PicklingError:  # A lambda has no lasting identity, so its work is done again.
-        return None
-    return Path(out).expanduser() / "finished" / f"{key}.json"

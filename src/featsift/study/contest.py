@@ -15,6 +15,8 @@ from featsift.validation.judge import Judge
 
 _INNER_FOLDS = 3
 
+Play = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Arena:
@@ -42,7 +44,7 @@ class Entrant:
     is_honest: bool
 
 
-def play(arena: Arena, task: tuple[Entrant, Fold]) -> dict[str, Any]:
+def play(arena: Arena, task: tuple[Entrant, Fold]) -> Play:
     """The `seconds` spent ranking, and the test `scores` per k, in a row per remaining setting."""
     entrant, fold = task
     table, settings = arena.table, entrant.settings
