@@ -20,8 +20,9 @@ from featsift.study.stability import frequencies, nogueira_index
 from featsift.table.convert import as_table, is_lazy, take_columns
 from featsift.table.identifiers import find_identifiers
 from featsift.table.partitioned import PartitionedTable, as_partitioned
+from featsift.table.partitions import Part
 from featsift.table.table import Table
-from featsift.validation.holdout import hold_out
+from featsift.validation.holdout import hold_out, row_hashes
 from featsift.validation.metrics import metric_title
 
 _FIRST_ROWS = 1000
@@ -140,8 +141,23 @@ def take_sample(
     places = (None if tie is None else columns.names.index(tie) for tie in ties.values())
     sample, rest = hold_out(table, *places)
 
-    labels = name if columns.frame is None and name in columns.names else sample.y.rename(name)
-    problem = prepare(sample.X, labels, **ties, keep=keep, drop=drop, task=table.y.task)
+    def pose(sample: Part, **roles: Any) -> Problem:
+        labels = name if columns.frame is None and name in columns.names else sample.y.rename(name)
+        return prepare(sample.X, labels, **roles, keep=keep, task=table.y.task)
+
+    problem = pose(sample, **ties, drop=drop)
+    if rest is not None and problem.repeats_by:
+        # The other rows hold the sample's subjects or copies too, and the ranking would see them.
+        alike = table.locate(problem.repeats_by, "X").tolist()
+        sample, rest = hold_out(table, alike=alike)
+        apart = pose(sample, group=row_hashes(alike, sample), drop=list(problem.set_aside))
+        problem = replace(
+            apart,
+            set_aside=apart.set_aside | problem.set_aside,
+            identifiers=[*problem.identifiers, *apart.identifiers],
+            roles={"target": apart.roles["target"]},
+            notes=problem.notes,
+        )
     if table.n_unlabelled:
         problem.notes.append(f"Left out {table.n_unlabelled:,} row(s) without a label.")
     if rest is not None:

@@ -33,6 +33,7 @@ class Problem:
 
     `names` lists the input's columns but the target; those in `set_aside` are no candidates.
     `roles` holds the target, and any group and time, for all the input's rows.
+    If rows were found to repeat each other, those that match in `repeats_by` form a group.
     """
 
     table: Table
@@ -43,6 +44,7 @@ class Problem:
     identifiers: list[Hashable]
     roles: dict[str, pd.Series]
     notes: list[str]
+    repeats_by: list[Hashable]
 
     def describe(self) -> str:
         table, target = self.table, self.table.target
@@ -112,19 +114,20 @@ def prepare(
     if y is not None:
         table, rows = _with_target(table, roles["target"], task, notes)
     design = as_design(None, table, *(roles[r].iloc[rows] if r in roles else None for r in _TIES))
+    repeats_by: list[Hashable] = []
     seeks_repeats = y is not None and roles.keys().isdisjoint(_TIES)
     if seeks_repeats and (subjects := find_subjects(table, kept)):
         (name,), design = table.names([subjects[0]]), Design(subjects[1])
-        ids[name] = "id: its rows share their target"
+        ids[name], repeats_by = "id: its rows share their target", [name]
         notes.append(f"Rows with the same {name!r} share their target, {_TOGETHER}.")
     if ids:
         table = table.take_columns([j for j, name in enumerate(table.names()) if name not in ids])
     if not table.n_columns:
         raise ValueError(f"No column is left to choose from: {listing(ids)} only name the rows.")
     if seeks_repeats and design.groups is None and (copies := find_copies(table)) is not None:
-        design = Design(copies)
+        design, repeats_by = Design(copies), table.names()
         notes.append(f"{table.n_rows - copies.max() - 1:,} row(s) repeat another, {_TOGETHER}.")
-    return Problem(table, design, names, kept, set_aside | ids, list(ids), roles, notes)
+    return Problem(table, design, names, kept, set_aside | ids, list(ids), roles, notes, repeats_by)
 
 
 def _assign_roles(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,15 +28,24 @@ class Holdout(NamedTuple):
     rest: PartitionedTable | None
 
 
-def hold_out(table: PartitionedTable, group: int | None = None, time: int | None = None) -> Holdout:
-    """The `rest` has none of the sample's groups, and only earlier times. Both give a column."""
+def hold_out(
+    table: PartitionedTable,
+    group: int | None = None,
+    time: int | None = None,
+    alike: list[int] | None = None,
+) -> Holdout:
+    """The `rest` has none of the sample's groups, and only earlier times. Both give a column.
+
+    Nor does it have a row that matches one of the sample's in all the columns of `alike`.
+    """
     most = int(np.clip(_MOST_CELLS // table.n_columns, _LEAST_ROWS, MOST_ROWS))
     if table.n_rows <= most:
         return Holdout(table.collect(np.arange(table.n_rows)), None)
     size = min(most, table.n_rows // 3)
     rows = spread_rows(table.n_rows, size)
     sample = table.collect(rows)
-    roles = (_group_key, group), (_time_key, time)
+    roles: list[tuple[Callable[..., Floats], Any]]
+    roles = [(_group_key, group), (_time_key, time), (row_hashes, alike)]
     keys = [partial(key, column) for key, column in roles if column is not None]
     if not keys:
         return Holdout(sample, table.without(rows))
@@ -65,6 +74,14 @@ def _group_key(column: int, part: Part) -> Floats:
     # Whole numbers may be floats in some partitions.
     codes, groups = pd.factorize(values.convert_dtypes() if values.dtype.kind == "f" else values)
     return np.asarray(hashed(np.asarray(groups))[codes], np.float64)
+
+
+def row_hashes(columns: list[int], part: Part) -> Floats:
+    """The same number for rows that match in `columns`, gaps included."""
+    cells = pd.DataFrame(take_columns(part.X, columns))
+    # Whole numbers and flags may be floats in some partitions.
+    cells = cells.astype(dict.fromkeys(cells.select_dtypes(["number", "bool"]), "f8"))
+    return pd.util.hash_pandas_object(cells, index=False).to_numpy(np.float64)
 
 
 def _time_key(column: int, part: Part) -> Floats:
