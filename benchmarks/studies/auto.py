@@ -1,7 +1,8 @@
 """Held-out accuracy of Auto beside the single methods, with 1-NN and with a linear model."""
 
-import sys
+import argparse
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,16 @@ from featsift.validation.folds import Design
 from featsift.validation.judge import Judge
 
 METHODS = "auto mrmr mrmr-fcq jmi jmim cmim disr f-test forest relieff rfs"
-TUNED_ON = "colon GLIOMA Prostate-GE lung_small TOX-171 warpAR10P madelon BASEHOCK redundant rare"
-HELD_BACK = "ALLAML lung_4level lymphoma Yale COIL20 digits interactions factors"
+CLASSES = """colon GLIOMA Prostate-GE lung_small TOX-171 warpAR10P madelon BASEHOCK redundant rare
+ALLAML lung_4level lymphoma Yale COIL20 digits interactions factors"""
 REGRESSION = "friedman linear"
 KS, MODELS, N_SPLITS = (10, 20), ("1nn", "linear"), 20
 
 
 def table_of(name):
+    if isinstance(name, Path):
+        cells = pd.read_csv(name)
+        return as_table(cells.iloc[:, 1:], cells.iloc[:, 0], "classification")
     if name in GENERATORS:
         return as_table(*GENERATORS[name](np.random.default_rng(0)))
     return as_table(*(load_digits(return_X_y=True) if name == "digits" else load(name)))
@@ -42,11 +46,14 @@ def scores(table, task):
     ]
 
 
-def main(methods):
+def main(methods, files):
     warnings.simplefilter("ignore")
     frames = []
-    for part, names in {"tuned on": TUNED_ON, "held back": HELD_BACK, "R²": REGRESSION}.items():
-        for name in names.split():
+    parts = (
+        {"accuracy": files} if files else {"accuracy": CLASSES.split(), "R²": REGRESSION.split()}
+    )
+    for part, names in parts.items():
+        for name in names:
             table = table_of(name)
             splits = Arena(table, Design(), None, KS, seed=0).splits(N_SPLITS)
             with threads(None):
@@ -58,11 +65,13 @@ def main(methods):
             at_20 = rows[rows["k"] == 20].groupby("method", sort=False)["score"].mean()
             print(name, at_20.round(1).to_dict(), flush=True)
     rows = pd.concat(frames)
-    rows = pd.concat([rows, rows[rows["part"] != "R²"].assign(part="all classes")])
     print(
         rows.pivot_table("score", "method", ["part", "k", "model"], sort=False).round(1).to_string()
     )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or METHODS.split())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("methods", nargs="*", default=METHODS.split())
+    parser.add_argument("--files", nargs="+", type=Path, help="other CSV tables, the class first")
+    main(**vars(parser.parse_args()))

@@ -8,13 +8,13 @@ from scipy.stats.contingency import association as cramers_v
 
 import featsift as fs
 from featsift.methods.association import association
-from featsift.methods.auto.gains import MOST_ROWS, draw_rows, gains, squared_distances
+from featsift.methods.auto.gains import MOST_ROWS, draw_rows, gains, squared_distances, whole_gains
 from featsift.table.convert import as_table
 from featsift.table.target import as_target
 
 
 @given(st.integers(0, 10**6))
-def test_a_gain_is_the_slope_of_the_neighbours_log_likelihood(seed):
+def test_gains_are_the_slope_and_the_change_of_the_neighbours_log_likelihood(seed):
     rng = np.random.default_rng(seed)
     values, y = rng.normal(size=(5, 25)), rng.integers(3, size=25)
     same, temperature = (y[:, None] == y) * 1.0, 1.5 * np.sqrt(3)
@@ -28,6 +28,17 @@ def test_a_gain_is_the_slope_of_the_neighbours_log_likelihood(seed):
     slopes = [(likelihood(start + 1e-6 * each) - likelihood(start)) / 1e-6 for each in squares]
     found = gains(values, squared_distances(values[:2]), same, 2) / temperature
     np.testing.assert_allclose(found, slopes, atol=1e-3)
+
+    changes = [likelihood(start + each) - likelihood(start) for each in squares]
+    found = whole_gains(values, squared_distances(values[:2]), same, 2) / temperature
+    np.testing.assert_allclose(found, changes, atol=0.3)
+
+
+def test_a_column_that_parts_all_classes_beats_one_that_sets_one_far_apart():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 4
+    X = np.column_stack([y == 0, y, np.zeros(400)]) + rng.normal(size=(400, 3)) * [0.01, 0.3, 1]
+    assert fs.Auto(1).fit(X, y).order_.tolist() == [1]
 
 
 @pytest.mark.parametrize("n_columns", [100, 400])

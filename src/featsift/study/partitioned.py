@@ -138,8 +138,8 @@ def take_sample(
         name = getattr(y, "name", None) if hasattr(y, "index") else None
     table = as_partitioned(X, y, task, skip_unlabelled=True)
     table.y.check_varies()
-    places = (None if tie is None else columns.names.index(tie) for tie in ties.values())
-    sample, rest = hold_out(table, *places)
+    by_group, by_time = (None if t is None else columns.names.index(t) for t in ties.values())
+    sample, rest = hold_out(table, by_group, by_time)
 
     def pose(sample: Part, **roles: Any) -> Problem:
         labels = name if columns.frame is None and name in columns.names else sample.y.rename(name)

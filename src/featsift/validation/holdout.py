@@ -81,7 +81,7 @@ def row_hashes(columns: list[int], part: Part) -> Floats:
     cells = pd.DataFrame(take_columns(part.X, columns))
     # Whole numbers and flags may be floats in some partitions.
     cells = cells.astype(dict.fromkeys(cells.select_dtypes(["number", "bool"]), "f8"))
-    return pd.util.hash_pandas_object(cells, index=False).to_numpy(np.float64)
+    return np.asarray(pd.util.hash_pandas_object(cells, index=False), np.float64)
 
 
 def _time_key(column: int, part: Part) -> Floats:

@@ -4,12 +4,14 @@ Row i takes row j as its neighbour with probability p_ij, which falls as exp(-di
 chance of being right is P_i = sum_j p_ij s_ij, where s_ij says how far their targets agree. A
 variable's gain is the slope of sum_i log(P_i + floor) as it enters the squared distance, which is
 sum_ij G_ij (x_i - x_j)^2 with G_ij = p_ij (P_i - s_ij) / (P_i + floor): one matrix product for all.
+Its whole gain is T times the change in that sum once it has entered, which costs a pass of its own.
 """
 
 import numpy as np
 
 from featsift.methods.auto.variables import standard_ranks
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.kernel import kernel
 from featsift.table.target import Target
 
 MOST_ROWS = 6_000
@@ -64,11 +66,7 @@ def squared_distances(values: Array) -> Array:
 
 def gains(values: Array, distances: Array, agreement: Array, n_columns: int) -> Floats:
     """Each variable's gain in one batch, where `distances` come from `n_columns` columns."""
-    # Distances spread as the root of the number of columns, so this keeps neighbours as soft.
-    weights = distances * np.float32(-1 / (1.5 * np.sqrt(n_columns + 1)))
-    np.fill_diagonal(weights, -np.inf)
-    weights -= weights.max(axis=1, keepdims=True)
-    np.exp(np.maximum(weights, -30, out=weights), out=weights)  # Denormal numbers are slow.
+    weights = _nearness(distances, n_columns)
     totals = weights.sum(axis=1)
     right = np.einsum("ij,ij->i", weights, agreement) / totals
     weights *= right[:, None] - agreement
@@ -76,3 +74,45 @@ def gains(values: Array, distances: Array, agreement: Array, n_columns: int) -> 
     # Rows of G sum to zero, so of the squares only the column sums are left.
     weights[np.diag_indices(len(weights))] -= weights.sum(axis=0) / 2
     return np.asarray(-2 * np.einsum("vi,vi->v", values @ weights, values), np.float64)
+
+
+def whole_gains(values: Array, distances: Array, agreement: Array, n_columns: int) -> Floats:
+    """What `gains` estimates. The slope overrates a variable that sets a few rows far apart."""
+    temperature = _temperature(n_columns)
+    scaled = np.vstack([np.zeros_like(values[0]), values]) / np.float32(np.sqrt(temperature))
+    rights = _chances_of_being_right(scaled, _nearness(distances, n_columns), agreement)
+    likelihoods = np.log(rights + _FLOOR, dtype=np.float64).sum(axis=1)
+    return np.asarray(temperature * (likelihoods[1:] - likelihoods[0]))
+
+
+def _temperature(n_columns: int) -> float:
+    """Distances spread as the root of the number of columns, so this keeps neighbours as soft."""
+    return float(1.5 * np.sqrt(n_columns + 1))
+
+
+def _nearness(distances: Array, n_columns: int) -> Array:
+    """p_ij, with each row's largest as 1."""
+    weights = distances * np.float32(-1 / _temperature(n_columns))
+    np.fill_diagonal(weights, -np.inf)
+    weights -= weights.max(axis=1, keepdims=True)
+    np.exp(np.maximum(weights, -30, out=weights), out=weights)  # Denormal numbers are slow.
+    return np.asarray(weights)
+
+
+@kernel(reorder=True)
+def _chances_of_being_right(values: Array, nearness: Array, agreement: Array) -> Array:
+    """P_i once each variable has entered. (1 + u / 16)^-16 stands for exp(-u), to be vectorised."""
+    rights, one = np.empty_like(values), np.float32(1)
+    for i in range(len(nearness)):
+        for v in range(len(values)):
+            right = total = np.float32(0)
+            for j in range(len(nearness)):
+                step = values[v, i] - values[v, j]
+                weight = one / (one + step * step * np.float32(1 / 16))
+                for _ in range(4):
+                    weight *= weight
+                weight *= nearness[i, j]
+                right += weight * agreement[i, j]
+                total += weight
+            rights[v, i] = right / total
+    return rights

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.methods.association import SAME
-from featsift.methods.auto.gains import gains, squared_distances
+from featsift.methods.auto.gains import gains, squared_distances, whole_gains
 from featsift.methods.auto.products import multiply
 from featsift.methods.auto.variables import Variables
 from featsift.methods.ranking import best_first
@@ -13,6 +13,8 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 
 _FEWEST_HALVED = 20
+_CAREFUL_STEPS, _FINALISTS = 10, 10  # Later, one column changes too little to bend the slope.
+_COPY_COST = 1e6
 _REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chosen one entirely.
 
 
@@ -52,6 +54,8 @@ class Search:
         place_of = np.zeros(len(variables.dimensions), np.int64)
         place_of[pool] = np.arange(len(pool))
         places, pair_places = place_of[variables.owners[live]], place_of[variables.owners[pairs]]
+        widths, variable_of = np.bincount(places, minlength=len(pool)), np.zeros_like(pool)
+        variable_of[places] = np.arange(len(places))
         stacked = np.vstack([variables.values[live], multiply(variables.values, pairs)])
         values = [stacked.take(rows, axis=1) for rows in self.batches]
         distances = [np.zeros((len(rows), len(rows)), np.float32) for rows in self.batches]
@@ -61,13 +65,17 @@ class Search:
             distances[batch] += squared_distances(values[batch][entering])
             return gains(values[batch], distances[batch], self.agreements[batch], len(picks))
 
+        def whole_in_batch(batch: int, _stop: int) -> Floats:
+            own = values[batch][variable_of[finalists]]
+            return whole_gains(own, distances[batch], self.agreements[batch], len(picks))
+
         while True:
             entering = np.flatnonzero(np.isin(places, latest))
             total = np.sum(run_blocks(in_batch, len(self.batches), 1), axis=0)
             single = variables.per_column(live, total[: len(live)])[pool]
             nearest = alike[picks].max(axis=0, initial=0)
             spread = single.std() or 1.0
-            costs = _REDUNDANCY_COST * nearest**2 + 1e6 * (nearest >= SAME)
+            costs = _REDUNDANCY_COST * nearest**2 + _COPY_COST * (nearest >= SAME)
             merits = single / spread - costs
             merits[picks] = -1e9
             if len(picks) >= min(n_steps, len(pool)):
@@ -76,6 +84,12 @@ class Search:
 
             latest = best_first(merits, 1).tolist()
             best = merits[latest[0]]
+            # Slopes and whole gains do not compare, so text and products compete by slopes alone.
+            is_plain = (widths == 1) & (merits > -_COPY_COST / 2)
+            if is_plain[latest[0]] and len(picks) < len(keep) + _CAREFUL_STEPS:
+                finalists = np.flatnonzero(is_plain)[best_first(merits[is_plain], _FINALISTS)]
+                whole = np.sum(run_blocks(whole_in_batch, len(self.batches), 1), axis=0)
+                latest = finalists[best_first(whole / spread - costs[finalists], 1)].tolist()
             for pair, gain in zip(pair_places.tolist(), total[len(live) :], strict=True):
                 new = [place for place in dict.fromkeys(pair) if place not in picks]
                 if len(new) == 2 and alike[new[0], new[1]] >= SAME:
