@@ -122,6 +122,17 @@ def test_a_flag_that_all_neighbours_share_still_gets_its_place(selector, task):
     assert 0 < summary.loc["flag", "ranked_by"] < summary.loc["strong", "score"]
 
 
+@pytest.mark.parametrize("selector", [ReliefF, MultiSURF])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(("n_numbers", "n_flags"), [(2, 2), (4, 2), (8, 5), (16, 2), (16, 5)])
+def test_so_does_a_flag_that_only_a_few_neighbours_differ_in(selector, task, n_numbers, n_flags):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.normal(size=(2000, n_numbers)), rng.random((2000, n_flags)) < 0.5])
+    y = X[:, 0] + X[:, -1] + rng.normal(size=2000) / 2
+    fitted = selector(2).fit(X, y > 0.5 if task == "classification" else y)
+    assert set(fitted.order_) == {0, X.shape[1] - 1}
+
+
 def test_hits_and_misses_that_cancel_are_not_taken_for_unseen():
     fitted = ReliefF(1).fit([[0.0], [1], [0.5], [0.5]], [0, 0, 1, 1])
     assert fitted.scores_.tolist() == [0]

@@ -9,10 +9,9 @@ from featsift.methods.neighbors.layout import write_rows
 from featsift.methods.neighbors.pairs import Pairs, near_pairs
 from featsift.methods.neighbors.space import EXACT_DIFFS, ROUGH_DIFFS, Space, empty_rows
 from featsift.methods.neighbors.unit import scale_to_unit
-from featsift.methods.scatter import explained_share
+from featsift.methods.neighbors.unseen import least_seen_diffs
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.kernel import kernel
-from featsift.table.standardized import standardize
 from featsift.table.table import Table
 
 
@@ -22,7 +21,7 @@ def relief_scores(
     """ReliefF's weights, or MultiSURF's if `n_neighbors` is None, and the unseen columns.
 
     The weights are averaged over the rows in `sample`, whose neighbours come from the whole table.
-    A column is unseen if no row differs in it from any of its neighbours.
+    A column is unseen if it has few values, and rows seldom differ in it from their neighbours.
     """
     target, n_rows = table.y, table.n_rows
     classes = np.zeros(n_rows, np.int64) if target.classes is None else target.values
@@ -34,7 +33,7 @@ def relief_scores(
     space = _unit_space(table.take_columns(text_last), order, clip, word)
     queries = None if sample is None else np.flatnonzero(np.isin(order, sample))
     columns = space.rows, space.n_numeric, space.n_columns
-    is_unseen = np.ones(table.n_columns, bool)  # Strips only clear flags, so any order will do.
+    least_seen = least_seen_diffs(space)
 
     def find(some: Ints, strip: Array) -> Pairs:
         if n_neighbors is None:
@@ -42,14 +41,13 @@ def relief_scores(
         return space.nearest(some, strip, bounds, n_neighbors)
 
     def by_class(some: Ints, strip: Array) -> Floats:
+        """The sums of the misses' diffs less the hits', and, if needed, of the mean of the two."""
         starts, neighbors, weights = find(some, strip)
         _weigh_by_prior(some, starts, neighbors, weights, classes, bounds)
         signed = sum_diffs(*columns, some, starts, neighbors, weights)
-        if (is_unseen & (signed == 0)).any():  # Hits and misses may merely have cancelled.
-            is_unseen[sum_diffs(*columns, some, starts, neighbors, abs(weights)) > 0] = False
-        else:
-            is_unseen[:] = False
-        return signed
+        if not least_seen.any():
+            return np.array([signed, signed])
+        return np.array([signed, sum_diffs(*columns, some, starts, neighbors, abs(weights)) / 2])
 
     def by_amount(some: Ints, strip: Array) -> Floats:
         """The sums of diffs and, last, of weights: as they are, and times the target's diff."""
@@ -64,30 +62,13 @@ def relief_scores(
         scale_to_unit(amounts, np.zeros(1, np.int64), clip)
         every, changed = np.sum(space.map_strips(by_amount, queries), axis=0)
         scores[text_last] = _mean_diffs(changed) - _mean_diffs(every - changed)
-        is_unseen = every[:-1] == 0
+        near_diffs = _mean_diffs(every)
     else:
         classes, n_scored = classes[order], n_rows if sample is None else len(sample)
-        scores[text_last] = sum(space.map_strips(by_class, queries)) / n_scored
+        sums = np.sum(space.map_strips(by_class, queries), axis=0)
+        scores[text_last], near_diffs = sums / n_scored
+    is_unseen = abs(near_diffs) < least_seen
     return scores, is_unseen[np.argsort(text_last)]
-
-
-def estimate_unseen(table: Table, scores: Floats, is_unseen: Mask, clip: bool) -> Floats:
-    """The scores, with an estimate for each unseen column.
-
-    Among many rows and few columns, all of a row's neighbours share its value of a flag, so the
-    flag scores 0 however well it predicts. The estimate is the share of variance that it explains
-    alone, scaled down so that it passes no column that explains more.
-    """
-    columns = standardize(table, clip)
-    target_dimensions = max(1, table.y.n_classes - 1)
-    by_chance = columns.dimensions * target_dimensions / (table.n_rows - 1)
-    shares = np.maximum(explained_share(columns, table.y) - by_chance, 0)
-    shares /= np.minimum(columns.dimensions, target_dimensions)
-    rates = np.ones(len(scores))
-    np.divide(scores, shares, out=rates, where=~is_unseen & (shares > 0))
-    strongest_first = np.lexsort((is_unseen, -shares))
-    rates[strongest_first] = np.minimum.accumulate(rates[strongest_first].clip(0, 1))
-    return np.where(is_unseen, rates * shares, scores)
 
 
 def _mean_diffs(sums: Floats) -> Floats:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from featsift.methods.base import Selector, TargetUse
 from featsift.methods.neighbors.graph import graph_scatter
-from featsift.methods.neighbors.relief import estimate_unseen, relief_scores
+from featsift.methods.neighbors.relief import relief_scores
 from featsift.methods.neighbors.trace import Scatter, target_scatter
+from featsift.methods.neighbors.unseen import estimate_unseen
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count, check_flag
