@@ -71,17 +71,19 @@ def test_select_finds_no_signal_in_noise():
 
 
 @pytest.mark.filterwarnings("ignore:Sending large graph")
-@pytest.mark.parametrize("repeats", ["subjects", "copies"])
+@pytest.mark.parametrize("repeats", ["subjects", "copies", "numbered copies"])
 def test_repeats_that_nobody_declared_do_not_reach_the_ranking(repeats):
     rng = np.random.default_rng(0)
     subjects = rng.permutation(np.repeat(np.arange(150), 12))
     frame = pd.DataFrame(rng.normal(size=(150, 1000))[subjects]).add_prefix("x")
     if repeats == "subjects":
         frame = (frame + 0.1 * rng.normal(size=frame.shape)).assign(patient_id=subjects)
+    if repeats == "numbered copies":
+        frame["n"] = np.arange(len(frame))
     frame["label"] = subjects % 2
     result = fs.select(split(frame, [700]), "label", "f-test", k=30, model="linear")
     assert result.score == pytest.approx(0.5, abs=0.2)
-    assert result.id_columns == ["patient_id"] * (repeats == "subjects")
+    assert result.id_columns == [name for name in ("patient_id", "n") if name in frame]
     assert "never split between folds" in " ".join(result.notes)
 
 

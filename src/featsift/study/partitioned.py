@@ -146,6 +146,8 @@ def take_sample(
         return prepare(sample.X, labels, **roles, keep=keep, task=table.y.task)
 
     problem = pose(sample, **ties, drop=drop)
+    if rest is not None and (counters := _counters(problem.table, table)):
+        problem = pose(sample, **ties, drop=drop, known_ids=counters)  # They hid any copies.
     if rest is not None and problem.repeats_by:
         # The other rows hold the sample's subjects or copies too, and the ranking would see them.
         alike = table.locate(problem.repeats_by, "X").tolist()
@@ -160,8 +162,6 @@ def take_sample(
         )
     if table.n_unlabelled:
         problem.notes.append(f"Left out {table.n_unlabelled:,} row(s) without a label.")
-    if rest is not None:
-        problem = _without_counters(problem, table)
     candidates = table.locate(problem.table.names(), "X")
     return Sampled(
         sample.X, problem, table.narrowed(candidates), rest and rest.narrowed(candidates)
@@ -178,20 +178,10 @@ def _name(columns: Columns, given: Any, role: str) -> Hashable | None:
     return columns.find([given], role)[0]
 
 
-def _without_counters(problem: Problem, table: PartitionedTable) -> Problem:
+def _counters(candidates: Table, table: PartitionedTable) -> dict[Hashable, str]:
     """A row counter rises by one only in rows that follow each other, which a sample's do not."""
-    candidates = problem.table
     first_rows = table.first_rows(_FIRST_ROWS)
     first = as_table(take_columns(first_rows, table.locate(candidates.names(), "X").tolist()))
     names = candidates.names()
-    found = {
-        j: reason
-        for j, reason in find_identifiers(first).items()
-        if reason.startswith("row counter") and names[j] not in problem.keep
-    }
-    return replace(
-        problem,
-        table=candidates.take_columns(np.delete(np.arange(len(names)), list(found))),
-        set_aside=problem.set_aside | {names[j]: reason for j, reason in found.items()},
-        identifiers=[*problem.identifiers, *(names[j] for j in found)],
-    )
+    found = find_identifiers(first).items()
+    return {names[j]: reason for j, reason in found if reason.startswith("row counter")}

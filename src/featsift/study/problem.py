@@ -88,8 +88,12 @@ def prepare(
     keep: Any = None,
     drop: Any = None,
     task: str = "auto",
+    known_ids: dict[Hashable, str] | None = None,
 ) -> Problem:
-    """`y`, `group` and `time` are each a column's name, or a value per row."""
+    """`y`, `group` and `time` are each a column's name, or a value per row.
+
+    `known_ids` gives a reason for each id that these rows alone would not show to be one.
+    """
     if is_lazy(X):
         raise ValueError("This needs its table in memory: pass X.compute(), or a sample of it.")
     columns = Columns(X)
@@ -108,7 +112,7 @@ def prepare(
         check_length(table, len(series), "y" if role == "target" else role)
     found = find_identifiers(table)
     ids = {name: found[j] for j, name in zip(found, table.names(list(found)), strict=True)}
-    ids = {name: reason for name, reason in ids.items() if name not in kept}
+    ids = {name: reason for name, reason in (ids | (known_ids or {})).items() if name not in kept}
 
     rows = np.arange(table.n_rows)
     if y is not None:
