@@ -3,6 +3,8 @@
 import json
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from pickle import PicklingError
 
@@ -17,6 +19,8 @@ from featsift.study.contest import Arena, Entrant, Play, play
 from featsift.study.provenance import checksum
 from featsift.validation.folds import Fold
 
+_Key = tuple[str, int]  # A method's label, and a split's number.
+
 
 def play_all(
     arena: Arena,
@@ -28,47 +32,43 @@ def play_all(
     """Each entrant's play on each split. Those that `out` holds are not played again."""
     for entrant in entrants.values():
         entrant.selector.set_params(k=arena.ks[-1])
-    tasks = [(entrant, fold) for entrant in entrants.values() for fold in splits]
-    records = [None] * len(tasks) if out is None else _record_paths(out, arena, tasks)
-    plays = {
-        i: json.loads(path.read_text()) for i, path in enumerate(records) if path and path.exists()
+    tasks = {
+        (label, split): (entrant, fold)
+        for label, entrant in entrants.items()
+        for split, fold in enumerate(splits)
     }
+    records = {} if out is None else _record_paths(out, arena, tasks)
+    plays = {key: json.loads(path.read_text()) for key, path in records.items() if path.exists()}
     advance(len(plays))
     shared = send_once(arena) if len(plays) < len(tasks) else arena
 
-    def keep(position: int, result: Play) -> None:
-        plays[queue[position]] = result
-        if path := records[queue[position]]:
-            write_text(path, json.dumps(result), inputs=())
+    def keep(queue: list[_Key], position: int, result: Play) -> None:
+        key = queue[position]
+        plays[key] = result
+        if key in records:
+            write_text(records[key], json.dumps(result), inputs=())
         advance(1)
 
     for has_grid in (False, True):
         queue = [
-            i
-            for i, (entrant, _) in enumerate(tasks)
-            if i not in plays and (len(entrant.settings) > 1) == has_grid
+            key
+            for key, (entrant, _) in tasks.items()
+            if key not in plays and (len(entrant.settings) > 1) == has_grid
         ]
         with warnings.catch_warnings():
             if has_grid:  # A wide grid holds extremes on purpose.
                 warnings.simplefilter("ignore", ConvergenceWarning)
-            run_tasks(play, shared, [tasks[i] for i in queue], on_result=keep)
-    return {
-        label: [plays[i * len(splits) + j] for j in range(len(splits))]
-        for i, label in enumerate(entrants)
-    }
+            run_tasks(play, shared, [tasks[key] for key in queue], on_result=partial(keep, queue))
+    return {label: [plays[label, split] for split in range(len(splits))] for label in entrants}
 
 
 def _record_paths(
-    out: StrPath, arena: Arena, tasks: list[tuple[Entrant, Fold]]
-) -> list[Path | None]:
+    out: StrPath, arena: Arena, tasks: Mapping[_Key, tuple[Entrant, Fold]]
+) -> dict[_Key, Path]:
     """Named after all that the scores depend on, so that nothing stale is ever resumed."""
     common = (featsift.__version__, checksum(arena.table), arena.judge, arena.ks, arena.seed)
-
-    def path_of(task: tuple[Entrant, Fold]) -> Path | None:
-        try:
-            key = joblib.hash((common, arena.design, task))
-        except PicklingError:  # A lambda has no lasting identity, so its work is done again.
-            return None
-        return Path(out).expanduser() / "finished" / f"{key}.json"
-
-    return [path_of(task) for task in tasks]
+    folder, paths = Path(out).expanduser() / "finished", {}
+    for key, task in tasks.items():
+        with suppress(PicklingError):  # A lambda has no lasting identity, so its work is redone.
+            paths[key] = folder / f"{joblib.hash((common, arena.design, task))}.json"
+    return paths
