@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q
-KERNEL_TESTS := $(addprefix tests/,auto information forest robust neighbors table validation/test_scores.py)
+KERNEL_TESTS := $(addprefix tests/,auto information forest robust neighbors table evaluation/test_scores.py)
 
 .PHONY: demo test lint check-bounds bench
 

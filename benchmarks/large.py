@@ -17,8 +17,8 @@ from scipy import sparse
 
 import featsift as fs
 from benchmarks.harness import THREADS
-from featsift.methods.information import counted_apart
-from featsift.runtime.cluster import connect
+from featsift.distributed import counts
+from featsift.distributed.cluster import connect
 
 K, N_COLUMNS, ROWS_PER_FILE, WORKER_BYTES = 50, 200, 20_000, 10**9
 
@@ -47,14 +47,14 @@ def read(files):
 
 def fit(files):
     """The seconds, and per request the number of tasks and the bytes that each returns."""
-    frame, requests, combined = dd.read_parquet(files), [], counted_apart.combined
+    frame, requests, combined = dd.read_parquet(files), [], counts.combined
 
     def recorded(combine, parts):
         total = combined(combine, parts)
         requests.append((len(parts), total.nbytes))
         return total
 
-    with mock.patch.object(counted_apart, "combined", recorded):
+    with mock.patch.object(counts, "combined", recorded):
         return timed(lambda: fs.MRMR(K).fit(frame.drop(columns="y"), frame["y"])), requests
 
 

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from featsift.cli import app
-from featsift.methods.names import METHODS
+from featsift.methods.names import METHODS, by_name
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -39,6 +39,13 @@ def test_links_lead_to_files(page):
     assert not [target for target in targets if not (page.parent / target).exists()]
 
 
-def test_every_method_is_in_the_guide():
-    guide = (ROOT / "docs/choosing.md").read_text("utf-8")
-    assert not [name for name in METHODS if f"`{name}`" not in guide]
+@pytest.mark.parametrize("name", METHODS)
+def test_the_guide_shows_what_each_method_declares(name):
+    lines = (
+        (ROOT / "docs/choosing.md").read_text("utf-8").partition("## All methods")[2].split("\n")
+    )
+    header, _, *rows = [line.split("|")[1:-1] for line in lines if line.startswith("|")]
+    (row,) = [row for row in rows if f"`{name}`" in row[0]]
+    for title, cell in zip(header[2:], row[2:], strict=True):
+        ability = title.strip().lower().replace(" ", "_")
+        assert (cell.strip() == "yes") == getattr(by_name(name).abilities, ability), title

@@ -10,13 +10,12 @@ from sklearn.datasets import load_digits
 
 from benchmarks.studies.tables import GENERATORS
 from benchmarks.workloads import load
-from featsift.methods.names import make_selector
+from featsift.evaluation.judge import Judge
+from featsift.jobs.compare.contest import Contest
+from featsift.methods.factory import make_selector
 from featsift.runtime.tasks import run_tasks
 from featsift.runtime.threads import threads
-from featsift.study.contest import Arena
 from featsift.table.convert import as_table
-from featsift.validation.folds import Design
-from featsift.validation.judge import Judge
 
 METHODS = "auto mrmr mrmr-fcq jmi jmim cmim disr f-test forest relieff rfs"
 CLASSES = """colon GLIOMA Prostate-GE lung_small TOX-171 warpAR10P madelon BASEHOCK redundant rare
@@ -37,7 +36,7 @@ def table_of(name):
 def scores(table, task):
     method, fold = task
     order = make_selector(method, k=max(KS)).fit(table.take_rows(fold[0])).order_
-    scoring = None if table.y.classes is None else "accuracy"
+    scoring = "accuracy" if table.y.n_classes else None
     return [
         (method, model, k, 100 * outcome.score)
         for model in MODELS
@@ -55,7 +54,7 @@ def main(methods, files):
     for part, names in parts.items():
         for name in names:
             table = table_of(name)
-            splits = Arena(table, Design(), None, KS, seed=0).splits(N_SPLITS)
+            splits = Contest(table, None, KS, seed=0).splits(N_SPLITS)
             with threads(None):
                 found = run_tasks(scores, table, [(m, fold) for m in methods for fold in splits])
             rows = pd.DataFrame(

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 import featsift as fs
 from benchmarks.forest import N_TREES, borutapy, pyfru_importance
 from benchmarks.workloads import data_folder, load
-from featsift.methods.forest.forest import IMPORTANCES
+from featsift.models.trees.forest import IMPORTANCES
 
 SMALL = 600  # Below this many rows one row moves a score visibly, so seeds are averaged.
 

@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from benchmarks.workloads import generate
-from featsift.methods.names import make_selector
+from featsift.methods.factory import make_selector
 
 METHODS = "auto mrmr jmi mrmr-fcq forest rfs nrfs relieff multisurf laplacian trace-ratio"
 SHAPES = {"tiny": (40, 12), "wide": (90, 12_000), "tall": (8_000, 40), "square": (600, 500)}

@@ -13,8 +13,8 @@ import pandas as pd
 
 import featsift as fs
 from benchmarks.workloads import load
+from featsift.jobs.compare.protocols import PROTOCOLS
 from featsift.report import figures
-from featsift.study.protocols import PROTOCOLS
 
 DATASETS = ("ALLAML", "colon", "GLIOMA", "lung_4level", "Prostate-GE", "COIL20")
 PAPER = PROTOCOLS["paper"]

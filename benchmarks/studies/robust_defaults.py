@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import featsift as fs
 from benchmarks.workloads import load
-from featsift.methods.robust.problem import Problem
+from featsift.methods.robust.objective import Regression
 from featsift.table.convert import as_table
 
 TABLES = (
@@ -24,13 +24,13 @@ N_SPLITS, MOST_TRAINING_ROWS = 8, 300
 
 def accuracies(X, y, train, test):
     table = as_table(X[train], y[train], "classification")
-    largest = Problem.of(table, np.empty(0, np.int64), clip=True).largest_gamma
+    largest = Regression.of(table, np.empty(0, np.int64), clip=True).largest_gamma
     grid = [(p, share) for p in POWERS for share in SHARES]
     settings = [{"p": p, "gamma": share * largest} for p, share in grid]
     Z = StandardScaler().fit(X[train]).transform(X)
     for (p, share), fit in zip(grid, fs.GRFS(max(SIZES)).fit_each(table, settings), strict=True):
         for k in SIZES:
-            chosen = Z[:, fit.top(k)]
+            chosen = Z[:, fit.subset(k)]
             for model in (KNeighborsClassifier(1), LogisticRegression(max_iter=1000, tol=1e-2)):
                 predicted = model.fit(chosen[train], y[train]).predict(chosen[test])
                 yield p, share, 100 * np.mean(predicted == y[test])

@@ -3,27 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from featsift.methods.names import METHODS
+from featsift.runtime.version import VERSION
+
+__version__ = VERSION
 
 # Names load on first use, so that `import featsift` and `featsift --help` stay instant.
-_HOMES = {
-    "files.read": ["read"],
-    "methods.auto.selector": ["Auto"],
-    "methods.forest.selectors": ["Boruta", "ForestElimination", "ForestImportance"],
-    "methods.information.selectors": ["MRMR", "JointInformation", "Univariate"],
-    "methods.neighbors.selectors": ["LaplacianScore", "MultiSURF", "ReliefF", "TraceRatio"],
-    "methods.robust.selectors": ["GRFS", "NRFS", "RFS"],
-    "methods.select_cv": ["SelectCV"],
-    "runtime.cluster": ["connect"],
-    "study.compare": ["compare"],
-    "study.saved": ["load"],
-    "study.select": ["select"],
+_HOME_OF = {
+    "DriftWarning": "jobs.select.saved",
+    "FileNote": "files.read",
+    "SelectCV": "evaluation.select_cv",
+    "compare": "jobs.compare.job",
+    "connect": "distributed.cluster",
+    "load": "jobs.select.saved",
+    "read": "files.read",
+    "select": "jobs.select.job",
+    **{home.split(":")[1]: f"methods.{home.split(':')[0]}" for home, _ in METHODS.values()},
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)
 
 if TYPE_CHECKING:
+    from featsift.distributed.cluster import connect as connect
+    from featsift.evaluation.select_cv import SelectCV as SelectCV
+    from featsift.files.read import FileNote as FileNote
     from featsift.files.read import read as read
+    from featsift.jobs.compare.job import compare as compare
+    from featsift.jobs.select.job import select as select
+    from featsift.jobs.select.saved import DriftWarning as DriftWarning
+    from featsift.jobs.select.saved import load as load
     from featsift.methods.auto.selector import Auto as Auto
     from featsift.methods.forest.selectors import Boruta as Boruta
     from featsift.methods.forest.selectors import ForestElimination as ForestElimination
@@ -38,11 +45,6 @@ if TYPE_CHECKING:
     from featsift.methods.robust.selectors import GRFS as GRFS
     from featsift.methods.robust.selectors import NRFS as NRFS
     from featsift.methods.robust.selectors import RFS as RFS
-    from featsift.methods.select_cv import SelectCV as SelectCV
-    from featsift.runtime.cluster import connect as connect
-    from featsift.study.compare import compare as compare
-    from featsift.study.saved import load as load
-    from featsift.study.select import select as select
 
 
 def __getattr__(name: str) -> Any:

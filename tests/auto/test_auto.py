@@ -10,7 +10,7 @@ import featsift as fs
 from featsift.methods.association import association
 from featsift.methods.auto.gains import MOST_ROWS, draw_rows, gains, squared_distances, whole_gains
 from featsift.table.convert import as_table
-from featsift.table.target import as_target
+from featsift.table.targets.kinds import as_target
 
 
 @given(st.integers(0, 10**6))

@@ -1,6 +1,7 @@
 """The selectors that the contract covers, at sizes that keep the suite quick."""
 
-from featsift.methods.names import METHODS, make_selector
+from featsift.methods.factory import make_selector
+from featsift.methods.names import METHODS
 
 ALL = list(METHODS)
 UNSUPERVISED = {"laplacian"}

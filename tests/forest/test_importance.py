@@ -15,8 +15,8 @@ from sklearn.datasets import load_digits, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from featsift import ForestImportance
-from featsift.methods.forest import forest
-from featsift.methods.forest.forest import IMPORTANCES
+from featsift.models.trees import forest
+from featsift.models.trees.forest import IMPORTANCES
 from tests.forest.twin import engine_tree, leaves
 
 
@@ -194,11 +194,11 @@ def test_ctrl_c_leaves_the_remaining_trees_ungrown(monkeypatch, press_ctrl_c):
     X, y = make_friedman1(5000, 6, random_state=0)
     grown, grow_trees = [], forest.grow_trees
 
-    def interrupt_and_grow(problem, seeds, *rest):
+    def interrupt_and_grow(plan, seeds, *rest):
         grown.extend(seeds)
         if threading.current_thread() is threading.main_thread():
             press_ctrl_c()
-        grow_trees(problem, seeds, *rest)
+        grow_trees(plan, seeds, *rest)
 
     monkeypatch.setattr(forest, "grow_trees", interrupt_and_grow)
     with pytest.raises(KeyboardInterrupt):
@@ -210,11 +210,11 @@ def test_ctrl_c_ends_a_slow_tree_before_it_is_grown(monkeypatch, press_ctrl_c):
     X, y = make_friedman1(150_000, 5, random_state=0)
     root_children, grow_trees = queue.Queue(), forest.grow_trees
 
-    def interrupt_and_grow(problem, seeds, bag, node, batch, tree, *rest):
+    def interrupt_and_grow(plan, seeds, bag, node, batch, tree, *rest):
         press_ctrl_c()
-        while not problem.is_cancelled[0]:
+        while not plan.is_cancelled[0]:
             time.sleep(0.01)
-        grow_trees(problem, seeds, bag, node, batch, tree, *rest)
+        grow_trees(plan, seeds, bag, node, batch, tree, *rest)
         root_children.put(tree.left[0])
 
     monkeypatch.setattr(forest, "grow_trees", interrupt_and_grow)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from featsift.methods.forest.codes import code_table
-from featsift.methods.forest.sorting import sorting_networks
-from featsift.methods.forest.state import GAP, SORTED_ROWS
+from featsift.models.trees.codes import code_table
+from featsift.models.trees.sorting import sorting_networks
+from featsift.models.trees.state import GAP, SORTED_ROWS
 from featsift.runtime.lanes import WIDTH
 from featsift.table.convert import as_table
 from tests.forest.twin import (

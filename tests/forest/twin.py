@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from featsift.methods.forest import state
-from featsift.methods.forest.codes import code_table
-from featsift.methods.forest.forest import Settings, as_problem, grow_trees
+from featsift.models.trees import state
+from featsift.models.trees.codes import code_table
+from featsift.models.trees.forest import Settings, as_plan, grow_trees
 from featsift.table.convert import as_table
 
 
@@ -62,12 +62,12 @@ def engine_tree(
     coded = code_table(table)
     n_rows, n_columns, n_classes = coded.n_rows, coded.n_columns, coded.n_classes
     settings = Settings("gini", 1, max_features, least_leaf, None, balanced)
-    problem = as_problem(coded, settings.n_candidates(coded), settings)
+    plan = as_plan(coded, settings.n_candidates(coded), settings)
     bag, tree = state.new_bag(n_rows, n_columns), state.new_tree(n_rows)
     walks = state.new_walks(n_rows, n_columns, n_classes) if permutes else None
     totals = state.new_totals(n_rows, n_columns, n_classes)
     seeds, node, batch = np.array([seed << 40]), state.new_node(n_rows), state.new_batch()
-    grow_trees(problem, seeds, bag, node, batch, tree, walks, np.zeros(n_columns), totals)
+    grow_trees(plan, seeds, bag, node, batch, tree, walks, np.zeros(n_columns), totals)
     target = coded.target
     return SimpleNamespace(
         X=table.dense().T[np.argsort(table.y.values, kind="stable")],

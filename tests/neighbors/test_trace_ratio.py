@@ -41,7 +41,7 @@ def test_matches_brute_force_at_every_k(seed, keep, standardize, supervised):
         selector = TraceRatio(k, standardize=standardize, keep=keep).fit(X, y)
         assert sorted(selector.order_) == best
         assert selector.ratio_ == pytest.approx(ratio)
-        assert_array_equal(whole.top(k), selector.order_)
+        assert_array_equal(whole.subset(k), selector.order_)
 
 
 def test_top_counts_unusable_columns():
@@ -50,7 +50,7 @@ def test_top_counts_unusable_columns():
     whole = TraceRatio("all", standardize=False, keep=[6, 2]).fit(X, y)
     for k in range(2, 10):
         alone = TraceRatio(k, standardize=False, keep=[6, 2]).fit(X, y)
-        assert_array_equal(whole.top(k), alone.order_)
+        assert_array_equal(whole.subset(k), alone.order_)
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

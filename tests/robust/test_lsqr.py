@@ -8,13 +8,13 @@ from scipy.sparse.linalg import lsqr as scipy_lsqr
 
 from featsift.methods.robust.cholesky import cholesky
 from featsift.methods.robust.lsqr import MOST_STEPS, lsqr
+from featsift.methods.robust.objective import DesignMatrix
 from featsift.methods.robust.preconditioning import LsqrSeries
-from featsift.methods.robust.problem import Design
 from featsift.methods.robust.products import System, gram_diagonal
 
 
 def design_of(source, offsets):
-    return Design(source, offsets, np.arange(len(offsets)), np.ones(len(offsets), np.int64))
+    return DesignMatrix.plain(source, offsets)
 
 
 def by_lsqr(system, sides, tolerance):
@@ -31,7 +31,7 @@ def weighted_system(rng, wide, stored, short=17, long=40):
     outer, inner, diagonal = (10 ** rng.uniform(-1, 1, size) for size in (short, long, short))
     F = centred.T if wide else centred
     T = outer[:, None] * np.hstack([F * inner, np.diag(diagonal)])
-    return System(design.matrix, wide, outer, inner, diagonal), T if wide else T.T
+    return System(design.packed, wide, outer, inner, diagonal), T if wide else T.T
 
 
 def by_scipy(N, sides):
@@ -88,6 +88,6 @@ def test_a_series_reuses_its_preconditioner_and_stays_exact(wide, stored):
 def test_gram_diagonals(store):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(5, 9)).clip(0)
-    matrix, q, r = design_of(store(values), np.zeros(5)).matrix, rng.random(5), rng.random(9)
+    matrix, q, r = design_of(store(values), np.zeros(5)).packed, rng.random(5), rng.random(9)
     assert_allclose(gram_diagonal(matrix, q, True), q @ values**2)
     assert_allclose(gram_diagonal(matrix, r, False), values**2 @ r)

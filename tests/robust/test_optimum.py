@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import featsift as fs
-from featsift.methods.names import make_selector
-from featsift.methods.robust.problem import Problem, Solution
+from featsift.methods.factory import make_selector
+from featsift.methods.robust.objective import Regression, Solution
 from featsift.methods.robust.projection import ProjectionStep, Projector
 from featsift.methods.robust.reweighting import Settings
 from featsift.methods.robust.steps import Weights
@@ -27,7 +27,7 @@ def convex_optimum(A, B, gamma, groups=None):
         penalty = cp.sum(cp.norm(W, axis=1))
     else:
         penalty = sum(weight * cp.norm(W[rows], "fro") for rows, weight in groups)
-    value = cp.Problem(cp.Minimize(cp.sum(cp.norm(A @ W - B, axis=1)) + gamma * penalty)).solve()
+    value = cp.Regression(cp.Minimize(cp.sum(cp.norm(A @ W - B, axis=1)) + gamma * penalty)).solve()
     return value, W.value
 
 
@@ -163,7 +163,7 @@ def test_the_projection_step_is_the_papers(shape, p):
     A, B = twin.matrices(X, y)
     W = next(twin.direct_rounds(A, B, p, 2.0, 1)) + 0.01 * np.arange(shape[1])[:, None]
     q, r = twin.lengths(W) ** (2 - p), twin.lengths(A @ W - B) ** (2 - p)
-    problem = Problem.of(as_table(X, y, "auto"), np.empty(0, np.int64), clip=False)
+    problem = Regression.of(as_table(X, y, "auto"), np.empty(0, np.int64), clip=False)
     settings = Settings(p, 2.0, tol=1e-4, max_iter=1, accelerate=False, dense=True)
     step = ProjectionStep(Projector(problem), problem.targets, settings)
     last = Solution(problem.design, W.T, (B - A @ W).T, B.T, np.nan)

@@ -7,8 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+import featsift as fs
 from featsift.table.convert import as_table
-from featsift.table.target import as_target
+from featsift.table.targets.kinds import as_target
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,8 @@ def test_a_numeric_array_is_not_copied():
 
 
 def test_too_large_for_dense_names_the_size_and_the_way_out():
-    table = as_table(sparse.coo_array((3_000_000, 2_000_000)))
-    with pytest.raises(MemoryError, match=r"48,000\.0 GB.*mrmr"):
-        table.dense()
+    X = sparse.eye_array(3_000_000, 2_000_000, format="csc")
+    with pytest.raises(MemoryError, match=r"48,000\.0 GB"):
+        as_table(X).dense()
+    with pytest.raises(MemoryError, match=r"GB.*keep a sparse table sparse: mrmr"):
+        fs.ReliefF().fit(X, np.arange(3_000_000) % 2)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from featsift.table.convert import as_table
-from featsift.table.standardized import standardize
+from featsift.table.encoder import standardize
 
 
 def plainly_standardized(column):

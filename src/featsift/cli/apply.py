@@ -12,7 +12,7 @@ from featsift.cli import options, terminal
 _MEANING = ("missing", "duplicates")
 
 
-@options.with_file_options
+@options.with_options()
 def apply(
     selection: Annotated[Path, Argument(help="The folder that select --out wrote.")],
     data: options.Data,
@@ -24,8 +24,8 @@ def apply(
     with terminal.session():
         from featsift.files.options import FileOptions
         from featsift.files.write import check_table_path, write_table
-        from featsift.study.saved import load, selection_file
-        from featsift.study.sources import excerpt
+        from featsift.jobs.select.input_files import excerpt
+        from featsift.jobs.select.saved import load, selection_file
 
         saved, record = load(selection), selection_file(selection)
         check_table_path(out, inputs=[data, record])

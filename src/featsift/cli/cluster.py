@@ -3,36 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from featsift.files.options import FileOptions
     from featsift.files.read import Dataset
 
-Address = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS",
-        help="Work on a Dask cluster: local, or a scheduler's address. DATA may then be a folder.",
-    ),
-]
-
 
 @contextmanager
-def joined(address: str | None, n_jobs: int | None) -> Iterator[None]:
-    """A local cluster gets a worker for each of the `n_jobs`."""
+def joined(job: dict[str, Any]) -> Iterator[str | None]:
+    """Yield any address, which leaves `job`. A local cluster gets a worker for each thread."""
+    address, n_jobs = job.pop("dask", None), job.get("n_jobs")
     if address is None:
-        yield
+        yield None
         return
-    from featsift.runtime.cluster import connect
+    from featsift.distributed.cluster import connect
     from featsift.runtime.threads import thread_count, threads
 
     with threads(n_jobs):
         n_workers = thread_count()
     with connect(address, n_workers=n_workers):
-        yield
+        yield address
 
 
 def read(
@@ -49,7 +40,7 @@ def read(
     if address is None and path.is_dir():
         raise ValueError(f"{path} is a folder, not a file. To read its files, add --dask local.")
     if address is not None:
-        from featsift.files.partitioned import can_partition, read_partitioned
+        from featsift.distributed.files import can_partition, read_partitioned
 
         if path.is_dir() or (in_parts and can_partition(path, options)):
             return read_partitioned(path, options, target, unused=unused)

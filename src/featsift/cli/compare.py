@@ -9,13 +9,11 @@ from typer import Argument, Option
 
 import featsift
 from featsift.cli import cluster, options, terminal
-from featsift.methods.names import make_selector
 
 
-@options.with_file_options
+@options.with_options("target group drop set task model scoring random_state n_jobs dask")
 def compare(
     data: Annotated[list[Path], Argument(help="One file per data set.", readable=False)],
-    target: options.Target = None,
     methods: Annotated[list[str] | None, Option(metavar="A,B", help="Methods' names.")] = None,
     ks: Annotated[list[str] | None, Option(metavar="20,40", help="Numbers of columns.")] = None,
     protocol: Annotated[
@@ -25,31 +23,29 @@ def compare(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Save tables and a figure; resume a run there.")
     ] = None,
-    group: options.Group = None,
-    drop: options.Drop = None,
-    settings: options.Settings = None,
-    task: options.Task = "auto",
-    model: options.Model = None,
-    scoring: options.Scoring = None,
-    random_state: options.RandomState = 0,
-    n_jobs: options.Jobs = None,
-    dask: cluster.Address = None,
     as_json: options.Json = False,
     *,
+    job: dict[str, Any],
     files: dict[str, Any],
 ) -> None:
     """Score several methods on the same splits of one or more data sets."""
-    with terminal.session(), cluster.joined(dask, n_jobs):
+    with terminal.session(), cluster.joined(job) as dask:
         from featsift.files.options import FileOptions
         from featsift.files.staging import check_folder
-        from featsift.study.comparison import FILE_NAMES
+        from featsift.jobs.compare.result import FILE_NAMES
+        from featsift.methods.factory import make_selector
 
         names = options.split(methods)
         for name in names:  # Refused before any file is read.
             make_selector(name)
         if out is not None:
             check_folder(out, inputs=data, names=FILE_NAMES)
-        datasets, tasks, dropped = {}, {}, options.split(drop)
+        datasets, tasks, dropped = {}, {}, job.get("drop", ())
+        target, group, task = (
+            job.pop("target", None),
+            job.pop("group", None),
+            job.pop("task", "auto"),
+        )
         stems = [path.name.removesuffix(".gz").rpartition(".")[0] or path.name for path in data]
         is_mat = {path: path.suffix.lower() == ".mat" for path in data}
         for path, stem in zip(data, stems, strict=True):
@@ -70,14 +66,10 @@ def compare(
             [options.literal(k) for k in options.split(ks)] or None,
             protocol=protocol,
             n_splits=n_splits,
-            fixed=options.parameters(settings),
-            drop=dropped,
+            fixed=options.parameters(job.pop("set", None)),
             task=tasks,
-            model=model,
-            scoring=scoring,
-            random_state=random_state,
-            n_jobs=n_jobs,
             out=out,
+            **job,
         )
         terminal.note(*result.notes)
         if as_json:

@@ -1,9 +1,6 @@
 """featsift demo"""
 
-from pathlib import Path
 from typing import Annotated
-
-from typer import Option
 
 import featsift
 from featsift.cli import options, terminal
@@ -11,10 +8,8 @@ from featsift.cli.select import show_selection
 
 
 def demo(
-    method: options.Method = "auto",
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the selection, its tables and a report.")
-    ] = None,
+    method: Annotated[str, options.METHOD] = "auto",
+    out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Select on the wine data that ships with scikit-learn, hidden among noise."""

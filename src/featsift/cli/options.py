@@ -5,8 +5,9 @@ import csv
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
@@ -18,83 +19,87 @@ Data = Annotated[
     Path,
     Argument(help="A CSV, TSV, Excel, Parquet, .mat, .npz or svmlight file.", readable=False),
 ]
-Target = Annotated[
-    str | None,
-    Option("--target", "-t", metavar="COL", help="The column to predict; a .mat file's is Y."),
-]
-Method = Annotated[
-    str, Option("--method", "-m", metavar="NAME", help=f"One of {', '.join(METHODS)}.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="A parameter of the method, as in p=0.5."),
-]
-Keep = Annotated[list[str] | None, Option(metavar=_NAMES, help="Columns to force in.")]
-Drop = Annotated[list[str] | None, Option(metavar=_NAMES, help="Columns to rule out.")]
-Group = Annotated[
-    str | None, Option(metavar="COL", help="Rows that share its value are never split apart.")
-]
-Task = Annotated[str, Option(help="classification, regression or auto.")]
-Model = Annotated[
-    str | None, Option(help="svm, boosting, forest, linear or 1nn. By default, by the table.")
-]
-Scoring = Annotated[
-    str | None, Option(help="A scikit-learn scorer. By default AUC, balanced accuracy or R².")
-]
-RandomState = Annotated[int, Option("--random-state", "--seed", help="The seed.")]
-Jobs = Annotated[int | None, Option(help="Threads. By default, every core.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Save the selection, its tables and a report.")
+]
+METHOD = Option("--method", "-m", metavar="NAME", help=f"One of {', '.join(METHODS)}.")
 
-_FILE_OPTIONS: dict[str, tuple[Any, str]] = {
-    "sep": (str, "The separator: a mark, tab or space."),
-    "decimal": (str, "The decimal mark: . or ,"),
-    "encoding": (str, "The text's encoding, if not UTF-8."),
-    "sheet": (str, "A workbook's sheet."),
-    "features_in_rows": (bool, "The file has a row per feature, as an expression matrix does."),
-    "samples": (Path, "A sample sheet to join by id."),
-    "duplicates": (str, "For repeated names: first, mean or all."),
-    "header_row": (int, "The row that holds the names, from 1; 0 if none does."),
-    "skip_rows": (list[str], "Rows to leave out, as in 2,17."),
-    "ragged": (str, "For rows of another length: pad or skip."),
-    "missing": (list[str], "More spellings of a missing value."),
-    "text": (list[str], "Columns to read as text."),
-    "stray_words": (str, "For words among numbers: missing or text."),
-    "dates": (str, "day-first or month-first."),
+
+class Shared(NamedTuple):
+    """An option that carries a Python name. A list's items are separated by commas."""
+
+    kind: Any
+    help: str
+    metavar: str | None = None
+    flags: tuple[str, ...] = ()
+
+
+_JOB_OPTIONS = {
+    "target": Shared(str, "The column to predict; a .mat file's is Y.", "COL", ("-t",)),
+    "group": Shared(str, "Rows that share its value are never split apart.", "COL"),
+    "time": Shared(str, "Train on the past, and test on what follows.", "COL"),
+    "keep": Shared(list[str], "Columns to force in.", _NAMES),
+    "drop": Shared(list[str], "Columns to rule out.", _NAMES),
+    "task": Shared(str, "classification, regression or auto."),
+    "model": Shared(str, "svm, boosting, forest, linear or 1nn. By default, by the table."),
+    "scoring": Shared(str, "A scikit-learn scorer. By default AUC, balanced accuracy or R²."),
+    "random_state": Shared(int, "The seed. By default 0.", flags=("--seed",)),
+    "n_jobs": Shared(int, "Threads. By default, every core."),
+    "set": Shared(list[str], "A parameter of the method, as in p=0.5.", "NAME=VALUE"),
+    "dask": Shared(
+        str,
+        "Work on a Dask cluster: local, or a scheduler's address. DATA may then be a folder.",
+        "ADDRESS",
+    ),
 }
+_FILE_OPTIONS = {
+    "sep": Shared(str, "The separator: a mark, tab or space."),
+    "decimal": Shared(str, "The decimal mark: . or ,"),
+    "encoding": Shared(str, "The text's encoding, if not UTF-8."),
+    "sheet": Shared(str, "A workbook's sheet."),
+    "features_in_rows": Shared(bool, "The file has a row per feature, as expression matrices do."),
+    "samples": Shared(Path, "A sample sheet to join by id."),
+    "duplicates": Shared(str, "For repeated names: first, mean or all."),
+    "header_row": Shared(int, "The row that holds the names, from 1; 0 if none does."),
+    "skip_rows": Shared(list[str], "Rows to leave out, as in 2,17.", _NAMES),
+    "ragged": Shared(str, "For rows of another length: pad or skip."),
+    "missing": Shared(list[str], "More spellings of a missing value.", _NAMES),
+    "text": Shared(list[str], "Columns to read as text.", _NAMES),
+    "stray_words": Shared(str, "For words among numbers: missing or text."),
+    "dates": Shared(str, "day-first or month-first."),
+}
+Command = Callable[..., None]
 
 
-def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every file option. Those that are set reach it as the dictionary `files`."""
+def with_options(names: str = "") -> Callable[[Command], Command]:
+    """Give a command these job options, and every file option.
 
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _FILE_OPTIONS}
-        for name in ("skip_rows", "missing", "text"):
-            given[name] = split(given[name]) or None
-        if given["skip_rows"]:
-            given["skip_rows"] = [literal(row) for row in given["skip_rows"]]
-        command(**arguments, files={name: v for name, v in given.items() if v is not None})
+    Those that are set reach it as the dictionaries `job` and `files`.
+    """
+    shared = {name: _JOB_OPTIONS[name] for name in names.split()} | _FILE_OPTIONS
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "files"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                kind | None,
-                Option(
-                    f"--{name.replace('_', '-')}",
-                    metavar=_NAMES if kind == list[str] else None,
-                    help=text,
-                ),
-            ],
-        )
-        for name, (kind, text) in _FILE_OPTIONS.items()
-    ]
-    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
-    return run
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: value for name in shared if (value := arguments.pop(name)) is not None}
+            given |= {name: split(v) for name, v in given.items() if shared[name].metavar == _NAMES}
+            if "skip_rows" in given:
+                given["skip_rows"] = [literal(row) for row in given["skip_rows"]]
+            files = {name: given.pop(name) for name in _FILE_OPTIONS if name in given}
+            command(**arguments, files=files, **({"job": given} if names else {}))
+
+        own = inspect.signature(command).parameters.values()
+        listed = [p for p in own if p.name not in ("job", "files")]
+        for name, (kind, text, metavar, flags) in shared.items():
+            option = Option(f"--{name.replace('_', '-')}", *flags, metavar=metavar, help=text)
+            kind = Annotated[kind | None, option]
+            listed.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+        run.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+        return run
+
+    return decorate
 
 
 def split(lists: list[str] | None) -> list[str]:

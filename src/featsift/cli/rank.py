@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from featsift.cli import cluster, options, terminal
-from featsift.methods.names import make_selector
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,56 +13,44 @@ if TYPE_CHECKING:
 _DEFAULT_K = 20
 
 
-@options.with_file_options
+@options.with_options("target set keep drop task random_state n_jobs dask")
 def rank(
     data: options.Data,
-    target: options.Target = None,
-    method: options.Method = "mrmr",
+    method: Annotated[str, options.METHOD] = "mrmr",
     k: Annotated[
         str | None,
         Option("--k", "-k", metavar="N", help="How many, or all. By default 20, or the method's."),
     ] = None,
-    settings: options.Settings = None,
-    keep: options.Keep = None,
-    drop: options.Drop = None,
-    task: options.Task = "auto",
-    random_state: options.RandomState = 0,
-    n_jobs: options.Jobs = None,
-    dask: cluster.Address = None,
     as_json: options.Json = False,
     *,
+    job: dict[str, Any],
     files: dict[str, Any],
 ) -> None:
     """Print one method's ranking of the columns."""
-    with terminal.session(), cluster.joined(dask, n_jobs):
+    with terminal.session(), cluster.joined(job) as dask:
+        from featsift.evaluation.problem import prepare
         from featsift.files.options import FileOptions
-        from featsift.study.problem import prepare
-        from featsift.table.convert import is_lazy
+        from featsift.jobs.notes import remarks
+        from featsift.methods.factory import make_selector
 
-        parameters = {"n_jobs": n_jobs} | options.parameters(settings)
+        parameters = {"n_jobs": job.pop("n_jobs", None)} | options.parameters(job.pop("set", None))
         if k is not None:
             parameters["k"] = options.literal(k)
-        selector = make_selector(method, random_state, **parameters)
+        selector = make_selector(method, job.pop("random_state", 0), **parameters)
         selector.check()
 
-        dropped = options.split(drop)
-        in_parts = selector.takes_partitions
-        dataset = cluster.read(data, FileOptions(**files), target, dropped, dask, in_parts)
+        target, unused, can = job.pop("target", None), job.get("drop", ()), selector.abilities
+        dataset = cluster.read(data, FileOptions(**files), target, unused, dask, can.on_dask)
         terminal.note(*dataset.notes)
-        if dataset.y is None and selector.__sklearn_tags__().target_tags.required:
+        if dataset.y is None and can.target == "required":
             raise ValueError(f"{method} needs a target: name its column with -t.")
-        roles: Any = {"keep": options.split(keep), "drop": dropped, "task": dataset.task_or(task)}
-        if is_lazy(dataset.X):
-            from featsift.study.partitioned import take_sample
-
-            problem = take_sample(dataset.X, dataset.y, **roles).for_ranking(selector)
-        else:
-            problem = prepare(dataset.X, dataset.y, **roles)
-        terminal.note(*problem.remarks())
+        job["task"] = dataset.task_or(job.get("task", "auto"))
+        problem = prepare(dataset.X, dataset.y, **job)
+        terminal.note(*remarks(problem))
 
         if "k" not in parameters and selector.k is not None:
             selector.set_params(k=min(max(_DEFAULT_K, len(problem.keep)), problem.table.n_columns))
-        summary = selector.set_params(keep=problem.keep).fit(problem.table).summary()
+        summary = selector.set_params(keep=problem.keep).fit(problem.whole).summary()
         if as_json:
             columns = {"features": summary["feature"], "scores": summary["score"]}
             print(json.dumps({name: values.tolist() for name, values in columns.items()}))

@@ -2,24 +2,21 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import featsift
 from featsift.cli import cluster, options, terminal
-from featsift.methods.names import make_selector
 
 if TYPE_CHECKING:
-    from featsift.study.result import Selection
+    from featsift.jobs.select.result import Selection
 
 
-@options.with_file_options
+@options.with_options("target group time keep drop set task model scoring random_state n_jobs dask")
 def select(
     data: options.Data,
-    target: options.Target = None,
-    method: options.Method = "auto",
+    method: Annotated[str, options.METHOD] = "auto",
     k: Annotated[
         str | None,
         Option("--k", "-k", metavar="N", help="How many. By default, cross-validation decides."),
@@ -27,58 +24,33 @@ def select(
     max_k: Annotated[
         str | None, Option(metavar="N", help="The most to choose, or all. By default 50.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the selection, its tables and a report.")
-    ] = None,
-    group: options.Group = None,
-    time: Annotated[
-        str | None, Option(metavar="COL", help="Train on the past, and test on what follows.")
-    ] = None,
-    keep: options.Keep = None,
-    drop: options.Drop = None,
-    settings: options.Settings = None,
-    task: options.Task = "auto",
-    model: options.Model = None,
-    scoring: options.Scoring = None,
-    random_state: options.RandomState = 0,
-    n_jobs: options.Jobs = None,
-    dask: cluster.Address = None,
+    out: options.Out = None,
     as_json: options.Json = False,
     *,
+    job: dict[str, Any],
     files: dict[str, Any],
 ) -> None:
     """Rank the columns, choose how many, and score the choice on unseen rows."""
-    with terminal.session(), cluster.joined(dask, n_jobs):
+    with terminal.session(), cluster.joined(job) as dask:
         from featsift.files.options import FileOptions
         from featsift.files.staging import check_folder
-        from featsift.study.result import FILE_NAMES
-        from featsift.study.sources import with_source
+        from featsift.jobs.select.input_files import with_source
+        from featsift.jobs.select.result import FILE_NAMES
+        from featsift.methods.factory import make_selector
 
-        selector = make_selector(method, random_state, **options.parameters(settings))
+        parameters = options.parameters(job.pop("set", None))
+        selector = make_selector(method, job.get("random_state", 0), **parameters)
         selector.check()
-        file_options, dropped = FileOptions(**files), options.split(drop)
-        in_parts = selector.takes_partitions or method == "auto"
-        dataset = cluster.read(data, file_options, target, dropped, dask, in_parts)
+        file_options, target = FileOptions(**files), job.pop("target", None)
+        in_parts = selector.abilities.on_dask or method == "auto"
+        dataset = cluster.read(data, file_options, target, job.get("drop", ()), dask, in_parts)
         terminal.note(*dataset.notes)
         if out is not None:
             check_folder(out, inputs=dataset.inputs, names=FILE_NAMES)
 
-        result = featsift.select(
-            dataset.X,
-            dataset.y,
-            selector,
-            k=None if k is None else options.literal(k),
-            max_k=None if max_k is None else options.literal(max_k),
-            group=group,
-            time=time,
-            keep=options.split(keep) or None,
-            drop=dropped,
-            task=dataset.task_or(task),
-            model=model,
-            scoring=scoring,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
+        sizes = {name: options.literal(n) for name, n in (("k", k), ("max_k", max_k)) if n}
+        job["task"] = dataset.task_or(job.get("task", "auto"))
+        result = featsift.select(dataset.X, dataset.y, selector, **sizes, **job)
         try:
             show_selection(result, as_json)
         finally:  # A closed pipe must not lose the work.

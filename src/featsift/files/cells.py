@@ -10,7 +10,6 @@ import pandas as pd
 
 from featsift.files.dates import AmbiguousDate, date_parts, parse_dates
 from featsift.files.formulas import unescape
-from featsift.files.names import fold, listing, tidy
 from featsift.files.notes import Notes
 from featsift.files.numbers import (
     CODE,
@@ -22,6 +21,7 @@ from featsift.files.numbers import (
 )
 from featsift.files.options import FileOptions, option
 from featsift.runtime.arrays import Ints, Mask
+from featsift.table.names import fold, listing, tidy
 
 _FLAGS = {"true": True, "false": False}
 _PROBE = 60  # Cells tried before a whole column is parsed as numbers or dates.

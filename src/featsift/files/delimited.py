@@ -10,10 +10,10 @@ from featsift.files.cells import Column, Style
 from featsift.files.formulas import unescape
 from featsift.files.grid import Grid, grid_of, make_grid
 from featsift.files.layout import find_layout, find_separator, head_of, rows_of
-from featsift.files.names import match_names, tidy
 from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
+from featsift.table.names import match_names, tidy
 
 _SAMPLE_CELLS = 20_000
 

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from featsift.files.cells import LOOKALIKES
-from featsift.files.names import fold
 from featsift.files.notes import Notes
 from featsift.files.numbers import GAPS
 from featsift.files.options import option
+from featsift.table.names import fold
 
 
 def tidy_labels(y: pd.Series, notes: Notes) -> pd.Series:

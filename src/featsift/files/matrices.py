@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featsift.files.names import listing
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.source import check_size, check_zip_size, parsing, read_utf8, suffix_of
+from featsift.table.names import listing
 
 _MATRIX_NAMES = ("x", "fea", "data", "features")
 _LABEL_NAMES = ("y", "gnd", "labels", "label", "target", "class")

@@ -1,6 +1,6 @@
 """What the reader did that the user should know."""
 
-from featsift.files.names import listing
+from featsift.table.names import listing
 
 
 class Notes:

@@ -5,11 +5,11 @@ from types import ModuleType
 
 import pandas as pd
 
-from featsift.files.names import match_names, tidy
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
 from featsift.files.source import WAY_OUT, parsing
 from featsift.runtime.memory import require_memory
+from featsift.table.names import match_names, tidy
 
 
 def parquet_library() -> ModuleType:

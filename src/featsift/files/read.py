@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,21 @@ from scipy import sparse
 from featsift.files import matrices
 from featsift.files.delimited import read_delimited
 from featsift.files.labels import tidy_labels
-from featsift.files.names import find_column, fold, listing, match_names
 from featsift.files.options import FileOptions, StrPath, option
-from featsift.files.parquet import read_parquet
 from featsift.files.request import Request
 from featsift.files.samples import join_samples
 from featsift.files.source import WAY_OUT, read_utf8, suffix_of
 from featsift.runtime.memory import TooLargeError, require_memory
 from featsift.runtime.options import nearest
+from featsift.table.names import find_column, fold, listing, match_names
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+# A suffix, and what reads it from a path and a Request. Any other is separated text.
+TABLE_READERS = {
+    **dict.fromkeys(_PARQUET, "parquet:read_parquet"),
+    **dict.fromkeys(_WORKBOOKS, "workbook:read_workbook"),
+}
 _UNREAD = re.compile(
     r"\.(arff|arrow|bz2|dta|feather|h5|h5ad|html|jsonl?|mtx|npy|pdf|pickle|pkl|rdata|rds|sas7bdat|"
     r"sav|xml|xz|zip)"
@@ -175,12 +180,8 @@ def _read_frame(path: Path, request: Request) -> pd.DataFrame:
 
 def _read_table(path: Path, request: Request) -> pd.DataFrame:
     with _naming(path):
-        if suffix_of(path) in _PARQUET:
-            return read_parquet(path, request)
-        if suffix_of(path) in _WORKBOOKS:
-            from featsift.files.workbook import read_workbook
-
-            return read_workbook(path, request)
+        if suffix_of(path) in TABLE_READERS:
+            return resolve_name(f"featsift.files.{TABLE_READERS[suffix_of(path)]}")(path, request)
         if _UNREAD.fullmatch(suffix_of(path)):
             raise ValueError(
                 f"{suffix_of(path)} files are not read. Save the table as CSV, TSV, .xlsx, "

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from featsift.files.names import group_repeats, match_names, repeats_error
+from featsift.files.names import group_repeats, repeats_error
 from featsift.files.notes import Notes
 from featsift.files.options import FileOptions, option
 from featsift.files.source import MAX_NAMED_COLUMNS
+from featsift.table.names import match_names
 
 
 @dataclass(frozen=True)

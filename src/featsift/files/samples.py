@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.files.names import fold, listing, match_names
 from featsift.files.notes import Notes
 from featsift.files.options import option
+from featsift.table.names import fold, listing, match_names
 
 Ids = list[str | None]
 

@@ -11,13 +11,13 @@ import pandas as pd
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from featsift.files.delimited import read_delimited
-from featsift.files.names import listing, match_names
 from featsift.files.numbers import decimal_mark
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.source import WAY_OUT, check_zip_size, parsing
 from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
+from featsift.table.names import listing, match_names
 
 _BYTES_PER_CELL, _JUDGED_ROWS = 48, 200
 _EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')

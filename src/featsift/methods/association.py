@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from featsift.runtime.arrays import Floats, Ints
-from featsift.table.standardized import Standardized, standardize
+from featsift.table.encoder import standardize
 from featsift.table.table import Table
+from featsift.table.variables import Variables
 
 NEAR_COPY = 0.95
 SAME = 0.995  # Two columns this alike are one measurement.
@@ -32,7 +33,7 @@ def association(table: Table, columns: Ints) -> Floats:
     return np.asarray(np.minimum(found, 1.0))
 
 
-def _gap_correction(table: Table, whole: Standardized, columns: Ints) -> Floats:
+def _gap_correction(table: Table, whole: Variables, columns: Ints) -> Floats:
     """Filling gaps shrinks a correlation by the variance in rows that only one column has."""
     present = np.concatenate(table.map_columns(lambda _a, _b, block: block == block), dtype="f4")
     shares = whole.per_column(np.square(whole.matrix)).astype(np.float32)

@@ -2,29 +2,32 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from featsift.methods.abilities import Abilities
+from featsift.methods.names import methods_that
 from featsift.methods.ranking import Ranking
 from featsift.methods.transformer import ColumnKeeper
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.options import check_choice, check_count
+from featsift.runtime.memory import TooLargeError
+from featsift.runtime.options import check_choice, check_count, check_flag
 from featsift.runtime.threads import threads
-from featsift.table.convert import as_table
+from featsift.table.source import as_source
 from featsift.table.table import Table, column_names
-from featsift.table.target import CLASSIFICATION, REGRESSION
+from featsift.table.targets.kinds import TASKS
 from featsift.table.usable import FLAW_NAMES, USABLE, find_flaws
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TargetUse = Literal["required", "optional", "ignored"]
 
-
+@dataclass(eq=False, repr=False)
 class Selector(ColumnKeeper):
     """A scikit-learn transformer that keeps the best `k` columns.
 
@@ -41,21 +44,16 @@ class Selector(ColumnKeeper):
     scores_ : a number per input column; higher is better.
     """
 
-    k: int | str | None
-    keep: Any
-    task: str
-    n_jobs: int | None
+    k: int | str | None = 10
+    _: KW_ONLY
+    keep: Any = None
+    task: str = "auto"
+    n_jobs: int | None = None
 
-    # A method declares what it can do here, and implements `_rank`.
-    _sees_missing = False  # Whether a gap is a value to it, rather than something to fill.
-    _chooses_k = False  # Whether it accepts k=None.
-    takes_partitions = False  # Whether it can rank a PartitionedTable.
-
-    def _target_use(self) -> TargetUse:
-        return "required"
-
-    def _tasks(self) -> tuple[str, ...]:
-        return CLASSIFICATION, REGRESSION
+    # A method is a dataclass that adds its own parameters, declares what it can do, and ranks.
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities()
 
     def _check_options(self) -> None:
         """Raise ValueError for a bad value of one of the method's own parameters."""
@@ -71,28 +69,39 @@ class Selector(ColumnKeeper):
         """Rank the columns of an array, sparse matrix or data frame, in memory or on Dask."""
         with threads(self.n_jobs):
             self.check()
-            table = as_table(X, None if self._target_use() == "ignored" else y, self.task)
-            return self._fit_table(table)
+            table = as_source(X).table(None if self.abilities.target == "ignored" else y, self.task)
+            if table.rows.target is not None:
+                table = table.with_rows(target=table.y.compact())
+            try:
+                return self._fit_table(table)
+            except TooLargeError as flaw:
+                if table.is_sparse and not self.abilities.stays_sparse:
+                    able = methods_that(lambda can: can.stays_sparse)
+                    flaw.args = (f"{flaw} These methods keep a sparse table sparse: {able}.",)
+                raise
 
     def check(self, table: Table | None = None) -> None:
         """Raise ValueError for a bad parameter, or for a table that the method cannot rank."""
         if table is None:
-            check_count("k", self.k, also=["all", None] if self._chooses_k else ["all"])
-            check_choice("task", self.task, ("auto", CLASSIFICATION, REGRESSION))
             self._check_options()
+            check_count("k", self.k, also=["all", None] if self.abilities.chooses_k else ["all"])
+            check_choice("task", self.task, TASKS)
+            for field in fields(self):
+                if field.type is bool:
+                    check_flag(field.name, getattr(self, field.name))
             return
-        if table.is_partitioned and not self.takes_partitions:
+        can = self.abilities
+        if not (table.is_in_memory or can.on_dask):
             raise ValueError(
                 f"{type(self).__name__} needs its table in memory. Give it a sample of the rows, "
-                "or use a method that runs on Dask: mrmr, jmi, jmim, cmim, disr, info-gain, f-test."
+                f"or use a method that runs on Dask: {methods_that(lambda can: can.on_dask)}."
             )
-        use = self._target_use()
-        if use == "required" or (use == "optional" and table.target is not None):
+        if can.target == "required" or (can.target == "optional" and table.rows.target is not None):
             table.y.check_varies()
-            if table.y.task not in self._tasks():
+            if (task := table.y.task) not in can.tasks:
                 raise ValueError(
-                    f"{self!r} cannot do {table.y.task}. If the target holds classes, set task "
-                    "(--task) to 'classification'; otherwise choose another method."
+                    f"{self!r} cannot do {task}. Check task (--task), or use a method that can: "
+                    f"{methods_that(lambda can: task in can.tasks)}."
                 )
         if table.n_rows < 2:
             raise ValueError("X has 1 sample; at least two rows are needed.")
@@ -101,22 +110,20 @@ class Selector(ColumnKeeper):
         self.check(table)
         self._keep = table.locate(self.keep, "keep")
         k = self._count(table.n_columns)
-        self._flaws = find_flaws(table, self._sees_missing)
+        self._flaws = find_flaws(table, self.abilities.sees_gaps)
         self._usable = usable = np.flatnonzero(self._flaws == USABLE)
         usable_keep = np.searchsorted(usable, self._keep[self._flaws[self._keep] == USABLE])
+        self._n_flawed_kept = len(self._keep) - len(usable_keep)
 
         ranking = Ranking(usable, np.empty(0))
         if len(usable):
-            n_flawed_kept = len(self._keep) - len(usable_keep)
-            usable_k = None if k is None else int(np.clip(k - n_flawed_kept, 1, len(usable)))
+            usable_k = None if k is None else self._usable_count(k)
             ranking = self._rank(table.take_columns(usable), usable_k, usable_keep)
-
         if k is None:
-            k = max(1, len(np.union1d(self._keep, usable[ranking.order])))
-        self.order_ = self._complete(ranking.order, k)
+            k = max(len(np.union1d(self._keep, usable[ranking.order])), not len(usable))
+        self._ranking, self.order_ = ranking, self._complete(ranking.order, k)
         worst = ranking.scores.min(initial=0.0)
         self.scores_: Floats = self._widen(ranking.scores, worst and np.nextafter(worst, -np.inf))
-        self._details = ranking.details
         self._remember_columns(table)
         return self
 
@@ -130,6 +137,9 @@ class Selector(ColumnKeeper):
             warnings.warn(f"k={k} is above the {n_columns} columns; all are kept.", stacklevel=4)
         return min(k, n_columns)
 
+    def _usable_count(self, k: int) -> int:
+        return int(np.clip(k - self._n_flawed_kept, 1, len(self._usable)))
+
     def _complete(self, usable_order: Ints, k: int) -> Ints:
         """The top `k` input columns: the kept ones, the method's, then the unusable ones."""
         parts = [self._keep, self._usable[usable_order], np.flatnonzero(self._flaws)[:k]]
@@ -142,9 +152,11 @@ class Selector(ColumnKeeper):
         wide[..., self._usable] = values
         return wide
 
-    def top(self, k: int) -> Ints:
+    def subset(self, k: int) -> Ints:
         """The columns that the method would choose for a `k` no larger than the fitted one."""
-        return self.order_[:k]
+        if self._ranking.resize is None or not len(self._keep) < k < len(self.order_):
+            return self.order_[:k]
+        return self._complete(self._ranking.subset(self._usable_count(k)), k)
 
     def fit_each(self, table: Table, settings: Sequence[dict[str, Any]]) -> Iterator[Self]:
         """A fitted copy per setting, in order. A method may reuse work from one to the next."""
@@ -160,12 +172,13 @@ class Selector(ColumnKeeper):
             columns = pd.unique(np.concatenate([columns, by_score]))
         notes = FLAW_NAMES[self._flaws[columns]]
         notes[: len(self._keep)] = "kept"
+        details = self._ranking.details.items()
         return pd.DataFrame(
             {
                 "rank": np.arange(1, len(columns) + 1),
                 "feature": column_names(self._names, columns),
                 "score": self.scores_[columns],
-                **{name: self._widen(v, np.nan)[columns] for name, v in self._details.items()},
+                **{name: self._widen(v, np.nan)[columns] for name, v in details},
                 "note": notes,
             }
         )
@@ -178,5 +191,13 @@ class Selector(ColumnKeeper):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = self._target_use() == "required"
+        tags.target_tags.required = self.abilities.target == "required"
         return tags
+
+
+@dataclass(eq=False, repr=False)
+class ClippingSelector(Selector):
+    """A method that uses a range, sd or correlation. `clip` tames wild values first."""
+
+    _: KW_ONLY
+    clip: bool = True

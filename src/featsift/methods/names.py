@@ -1,81 +1,47 @@
 """The one table of method names."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
 
-import featsift
-from featsift.runtime.options import nearest
+from featsift.methods.abilities import Abilities
 
-if TYPE_CHECKING:
-    from featsift.methods.base import Selector
-
-# Name: the public class, and the parameters that the name fixes.
+# Name: the class in this folder, which loads when it is first needed, and
+# the parameters that the name fixes.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("Auto", {}),
-    "mrmr": ("MRMR", {}),
-    "mrmr-miq": ("MRMR", {"criterion": "miq"}),
-    "mrmr-fcd": ("MRMR", {"criterion": "fcd"}),
-    "mrmr-fcq": ("MRMR", {"criterion": "fcq"}),
-    "jmi": ("JointInformation", {}),
-    "jmim": ("JointInformation", {"criterion": "jmim"}),
-    "cmim": ("JointInformation", {"criterion": "cmim"}),
-    "disr": ("JointInformation", {"criterion": "disr"}),
-    "info-gain": ("Univariate", {}),
-    "f-test": ("Univariate", {"criterion": "f"}),
-    "forest": ("ForestImportance", {}),
-    "forest-gini": ("ForestImportance", {"importance": "gini"}),
-    "forest-corrected": ("ForestImportance", {"importance": "corrected_gini"}),
-    "forest-elimination": ("ForestElimination", {}),
-    "boruta": ("Boruta", {}),
-    "rfs": ("RFS", {}),
-    "grfs": ("GRFS", {}),
-    "grfs-projection": ("GRFS", {"solver": "projection"}),
-    "nrfs": ("NRFS", {}),
-    "relieff": ("ReliefF", {}),
-    "multisurf": ("MultiSURF", {}),
-    "laplacian": ("LaplacianScore", {}),
-    "trace-ratio": ("TraceRatio", {}),
+    "auto": ("auto.selector:Auto", {}),
+    "mrmr": ("information.selectors:MRMR", {}),
+    "mrmr-miq": ("information.selectors:MRMR", {"criterion": "miq"}),
+    "mrmr-fcd": ("information.selectors:MRMR", {"criterion": "fcd"}),
+    "mrmr-fcq": ("information.selectors:MRMR", {"criterion": "fcq"}),
+    "jmi": ("information.selectors:JointInformation", {}),
+    "jmim": ("information.selectors:JointInformation", {"criterion": "jmim"}),
+    "cmim": ("information.selectors:JointInformation", {"criterion": "cmim"}),
+    "disr": ("information.selectors:JointInformation", {"criterion": "disr"}),
+    "info-gain": ("information.selectors:Univariate", {}),
+    "f-test": ("information.selectors:Univariate", {"criterion": "f"}),
+    "forest": ("forest.selectors:ForestImportance", {}),
+    "forest-gini": ("forest.selectors:ForestImportance", {"importance": "gini"}),
+    "forest-corrected": ("forest.selectors:ForestImportance", {"importance": "corrected_gini"}),
+    "forest-elimination": ("forest.selectors:ForestElimination", {}),
+    "boruta": ("forest.selectors:Boruta", {}),
+    "rfs": ("robust.selectors:RFS", {}),
+    "grfs": ("robust.selectors:GRFS", {}),
+    "grfs-projection": ("robust.selectors:GRFS", {"solver": "projection"}),
+    "nrfs": ("robust.selectors:NRFS", {}),
+    "relieff": ("neighbors.selectors:ReliefF", {}),
+    "multisurf": ("neighbors.selectors:MultiSURF", {}),
+    "laplacian": ("neighbors.selectors:LaplacianScore", {}),
+    "trace-ratio": ("neighbors.selectors:TraceRatio", {}),
 }
 
 
-def make_selector(
-    method: "str | Selector", seed: int | None = None, /, **params: Any
-) -> "Selector":
-    """A new, unfitted selector from a name or from another selector, with `params` set.
-
-    A method that is given by name and draws at random takes the `seed`.
-    """
-    from sklearn.base import clone
-
-    from featsift.methods.base import Selector
-
-    if isinstance(method, Selector):
-        selector: Selector = clone(method)
-    elif isinstance(method, str) and method in METHODS:
-        class_name, fixed = METHODS[method]
-        selector = getattr(featsift, class_name)(**fixed)
-        if seed is not None and "random_state" in selector.get_params():
-            selector.set_params(random_state=seed)
-    else:
-        raise ValueError(
-            f"Unknown method {method!r}.{nearest(method, METHODS)} "
-            f"The methods are {', '.join(METHODS)}."
-        )
-    known = selector.get_params()
-    for name in params.keys() - known.keys():
-        raise ValueError(
-            f"{type(selector).__name__} has no parameter {name!r}.{nearest(name, known)} "
-            f"Its parameters are {', '.join(known)}."
-        )
-    selector.set_params(**params)
-    return selector
+def by_name(name: str) -> Any:
+    """A new, unfitted selector."""
+    home, fixed = METHODS[name]
+    return resolve_name(f"featsift.methods.{home}")(**fixed)
 
 
-def method_title(selector: "Selector") -> str:
-    """A selector as Python shows it, without the parameters that do not make it another method."""
-    defaults = type(selector)().get_params()
-    shown = (
-        f"{name}={value!r}"
-        for name, value in selector.get_params().items()
-        if name not in ("k", "keep", "task", "n_jobs") and value != defaults[name]
-    )
-    return f"{type(selector).__name__}({', '.join(shown)})"
+def methods_that(can: Callable[[Abilities], bool]) -> str:
+    """Their names, for a message."""
+    return ", ".join(name for name in METHODS if can(by_name(name).abilities))

@@ -4,9 +4,10 @@ import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, Protocol, TypeVar, cast, overload
 
 import numba
+from numba.extending import overload as numba_overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,13 +41,40 @@ def kernel(
     )
     # Numba names a cache file after the function and watches that function's file alone. The
     # fingerprint keeps it from loading code that inlined an older helper from another file.
-    folder = Path(function.__code__.co_filename).parent
-    stamp = _fingerprint(folder) ^ _fingerprint(Path(__file__).parent) >> 1
+    helpers = [getattr(each, "py_func", None) for each in function.__globals__.values()]
+    files = {each.__code__.co_filename for each in (kernel, function, *helpers) if each}
+    folders = sorted({Path(file).parent for file in files})
+    stamp = zlib.crc32(repr([_fingerprint(folder) for folder in folders]).encode())
     function.__qualname__ += f"_{stamp:x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
     try:
         return cast(Any, compile_lazily(cache=True)(function))
     except RuntimeError:  # No folder is writable.
         return compile_lazily()(function)
+
+
+class ByType(Protocol):
+    def __call__(self, *arguments: Any) -> Any: ...
+    def register(self, kind: type) -> Callable[[Function], Function]: ...
+
+
+def by_type(declaration: Any) -> ByType:
+    """For kernels what `singledispatch` is for Python: the first argument's class picks the body.
+
+    That argument is a NamedTuple. `@declaration.register(Class)` goes above each body's `@kernel`.
+    """
+    bodies: dict[type, Any] = {}
+
+    def choose(*types: Any) -> Callable[..., Any]:
+        body = bodies[types[0].instance_class]
+
+        def call(*types: Any) -> Any:
+            return body(*types)
+
+        return call
+
+    numba_overload(declaration, jit_options={"forceinline": True, "_nrt": False})(choose)
+    declaration.register = lambda kind: partial(bodies.setdefault, kind)
+    return cast(ByType, declaration)
 
 
 @cache

@@ -78,3 +78,17 @@ def _refuse_stray_words(column: pd.Series) -> None:
             f"Column {column.name!r} mixes numbers with text, such as {min(words)!r}. Replace the "
             "text with missing values, or convert the whole column to text."
         )
+
+
+def as_times(series: pd.Series, title: str) -> Floats:
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
+        series = series.cat.codes
+    times, levels = encode_column(series)
+    if levels is None:
+        return times
+    try:
+        return encode_column(pd.to_datetime(series.astype(str), format="ISO8601", utc=True))[0]
+    except ValueError:
+        raise ValueError(
+            f"{title} must hold numbers, dates or ISO 8601 text, not text such as {levels[0]!r}."
+        ) from None

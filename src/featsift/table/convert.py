@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -16,7 +15,7 @@ from featsift.runtime.blocks import run_blocks
 from featsift.runtime.memory import require_memory
 from featsift.table.column import as_array, as_series, encode_column
 from featsift.table.table import Table, column_names
-from featsift.table.target import as_target
+from featsift.table.targets.kinds import as_target
 
 MAX_COLUMNS = 50_000_000
 _SCAN_CELLS = 2**20
@@ -24,10 +23,6 @@ _SCAN_CELLS = 2**20
 
 def as_table(X: Any, y: Any = None, task: str = "auto") -> Table:
     """Check and convert the input. A Table passes through, with the target that it has."""
-    if is_lazy(X):
-        from featsift.table.partitioned import as_partitioned
-
-        return as_partitioned(X, y, task)
     table = X if isinstance(X, Table) else _convert(X)
     if y is None:
         return table
@@ -35,7 +30,7 @@ def as_table(X: Any, y: Any = None, task: str = "auto") -> Table:
     check_paired(X, y, "y")
     target = as_target(y, task)
     check_length(table, len(target.values), "y")
-    return replace(table, target=target)
+    return table.with_rows(target=target)
 
 
 def is_lazy(data: Any) -> bool:

@@ -1,6 +1,7 @@
 """Columns that name rows rather than measure them. In a sorted file they predict perfectly."""
 
 import re
+from enum import StrEnum
 
 import numpy as np
 
@@ -23,8 +24,24 @@ _LEAST_NAMED, _LEAST_COUNTED, _LEAST_SHUFFLED, _LEAST_TEXT = 3, 10, 50, 20
 _FIRST_ROWS = 12
 
 
-def find_identifiers(table: Table) -> dict[int, str]:
-    """Each column of ids or row counters, with the reason in a few words."""
+class IdKind(StrEnum):
+    """Why a column only names its rows, in the words of `summary()`."""
+
+    UNIQUE_TEXT = "id: different text in every row"
+    MOSTLY_UNIQUE_TEXT = "id: different text in most rows"
+    NAMED = "id: by its name, and it rarely repeats"
+    SUBJECT = "id: its rows share their target"
+    COUNTER = "row counter"
+    SHUFFLED_COUNTER = "row counter, in another order"
+    GAPPY_COUNTER = "row counter, with gaps"
+
+    @property
+    def counts_rows(self) -> bool:
+        return self in (IdKind.COUNTER, IdKind.SHUFFLED_COUNTER, IdKind.GAPPY_COUNTER)
+
+
+def find_identifiers(table: Table) -> dict[int, IdKind]:
+    """Each column of ids or row counters."""
     if table.is_sparse or table.n_rows < _LEAST_NAMED:
         return {}
     is_text = table.n_levels > 0
@@ -52,33 +69,33 @@ def is_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(" ".join(words)) is not None
 
 
-def _text_reason(codes: Floats, is_named: bool) -> str:
+def _text_reason(codes: Floats, is_named: bool) -> IdKind | None:
     codes = codes[~np.isnan(codes)]
     n_distinct = len(np.unique(codes))
     if n_distinct == len(codes) >= (_LEAST_NAMED if is_named else _LEAST_COUNTED):
-        return "id: different text in every row"
+        return IdKind.UNIQUE_TEXT
     if n_distinct >= (0.5 if is_named else 0.9) * len(codes) and len(codes) >= _LEAST_TEXT:
-        return "id: different text in most rows"
-    return ""
+        return IdKind.MOSTLY_UNIQUE_TEXT
+    return None
 
 
-def _number_reason(values: Floats, is_named: bool, is_first: bool) -> str:
+def _number_reason(values: Floats, is_named: bool, is_first: bool) -> IdKind | None:
     n_rows = len(values)
     values = values[~np.isnan(values)]
     if len(values) < max(0.9 * n_rows, _LEAST_NAMED) or (values != np.rint(values)).any():
-        return ""
+        return None
     steps = np.diff(values)
     starts_low = values.min() in (0, 1)
     # Years and ages can rise by one too, so a count must look like a row number, or be long.
     least = _LEAST_NAMED if is_named else _LEAST_COUNTED if starts_low else _LEAST_SHUFFLED * 4
     if len(values) >= least and ((steps == 1).all() or (steps == -1).all()):
-        return "row counter"
+        return IdKind.COUNTER
     n_distinct = len(np.unique(values))
     if is_named:
-        return "id: by its name, and it rarely repeats" if 2 * n_distinct >= len(values) > 5 else ""
+        return IdKind.NAMED if 2 * n_distinct >= len(values) > 5 else None
     if is_first and n_distinct == len(values) >= _LEAST_SHUFFLED:
         if starts_low and np.ptp(values) == n_distinct - 1:
-            return "row counter, in another order"
+            return IdKind.SHUFFLED_COUNTER
         if (steps > 0).all() and (steps == 1).mean() >= 0.8 and values.min() < 10:
-            return "row counter, with gaps"
-    return ""
+            return IdKind.GAPPY_COUNTER
+    return None

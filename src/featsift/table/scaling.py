@@ -8,8 +8,9 @@ import numpy as np
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import greatest, lane_of, load, where
+from featsift.table.wild import WILD
 
-WILD = 20  # Inner ranges that a value may lie outside the inner range.
+_ONE_IN, _REACH = WILD
 _NEAR, _FAR, _LANES = 1 / 3, 13, 8
 
 
@@ -21,14 +22,24 @@ def clip_columns(block: Floats) -> None:
         _clip(block[j], 0, n_present, mean, spread)
 
 
+def standardize_columns(block: Floats, clip: bool) -> Floats:
+    """Give each row of `block` mean 0 and population sd 1, in place. Gaps take the mean.
+
+    Returns two rows: the means, and the inverse sds.
+    """
+    found = np.empty((2, len(block)))
+    _standardize(block, clip, found)
+    return found
+
+
 @kernel(borrow=True)
-def standardize_columns(block: Floats, clip: bool) -> None:
-    """Give each row of `block` mean 0 and population sd 1, in place. Gaps take the mean."""
+def _standardize(block: Floats, clip: bool, found: Floats) -> None:
     for j in range(len(block)):
         column = block[j]
         mean, inverse_sd = _plain_location_and_scale(column, clip)
         if not inverse_sd:
             mean, inverse_sd = _location_and_scale(column, 0, clip)
+        found[0, j], found[1, j] = mean, inverse_sd
         for i in range(len(column)):
             value = column[i]
             column[i] = (value - mean) * inverse_sd if value == value else 0.0
@@ -93,7 +104,7 @@ def _plain_location_and_scale(column: Floats, clip: bool) -> tuple[float, float]
     for i in range(n_rows if np.sqrt(most) + abs(shift) <= _FAR * sd else 0):
         n_below += column[i] - mean <= -_NEAR * sd
         n_above += column[i] - mean >= _NEAR * sd
-        if min(n_below, n_above) > max(1, n_rows // 100):
+        if min(n_below, n_above) > max(1, n_rows // _ONE_IN):
             return mean, 1 / sd
     return 0.0, 0.0
 
@@ -141,14 +152,14 @@ def _deviation(value: float, mean: float, unit: float) -> float:
 @kernel(borrow=True)
 def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: float) -> bool:
     """Move wild values to the nearer end of the inner range; say whether there were any."""
-    n_outer = max(1, n_present // 100)
+    n_outer = max(1, n_present // _ONE_IN)
     if spread == 0 or n_present < 2 * n_outer + 2:
         return False
     if not _may_be_wild(column, n_zeros, n_outer, mean, spread / np.sqrt(n_present)):
         return False
     low = _order_statistic(column, n_zeros, n_outer, 1.0)
     high = -_order_statistic(column, n_zeros, n_outer, -1.0)
-    floor, ceiling = low - WILD * (high - low), high + WILD * (high - low)
+    floor, ceiling = low - _REACH * (high - low), high + _REACH * (high - low)
     moved = False
     for i in range(len(column) if high > low else 0):
         if column[i] < floor or column[i] > ceiling:

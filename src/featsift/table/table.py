@@ -15,13 +15,13 @@ from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
-from featsift.table.target import Target
+from featsift.table.rows import Rows
+from featsift.table.targets.base import Target
 
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**16  # 512 KB of float64 stays in the L2 cache.
 _LEAST_BLOCK_WIDTH = 16  # Narrower blocks would waste the cache lines of a row-major source.
-SPARSE_METHODS = "mrmr, jmi, jmim, cmim, disr, info-gain, f-test, nrfs and trace-ratio"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,9 @@ class Table:
     has_missing: bool
     source_names: Sequence[Hashable] | None = None
     source_levels: dict[int, Array] = field(default_factory=dict)
-    target: Target | None = None
+    rows: Rows = field(default_factory=Rows)
 
-    is_partitioned = False  # See PartitionedTable.
+    is_in_memory = True
 
     @property
     def n_rows(self) -> int:
@@ -56,10 +56,11 @@ class Table:
 
     @property
     def y(self) -> Target:
-        """The target, for code that cannot work without one."""
-        if self.target is None:
-            raise ValueError("This method requires y to be passed, but the target y is None.")
-        return self.target
+        return self.rows.y
+
+    def with_rows(self, **changes: Any) -> "Table":
+        """The same columns with another target, other groups or other times."""
+        return replace(self, rows=replace(self.rows, **changes))
 
     @property
     def n_levels(self) -> Ints:
@@ -97,6 +98,10 @@ class Table:
     def take_columns(self, columns: Any) -> "Table":
         return replace(self, positions=self.positions[columns])
 
+    def only(self, columns: Ints) -> "Table":
+        """`take_columns` for good: a table that is not in memory then never reads the others."""
+        return self.take_columns(columns)
+
     def take_rows(self, rows: Ints) -> "Table":
         """A copy of the rows. Columns that are not shown are left behind, if they are many."""
         table = self.compact() if 2 * self.n_columns < self.source.shape[1] else self
@@ -106,8 +111,7 @@ class Table:
             source = table.source.take(rows, axis=0)
         else:
             source = table.source.T.take(rows, axis=1).T
-        target = None if self.target is None else self.target.take(rows)
-        return replace(table, source=source, target=target)
+        return replace(table, source=source, rows=self.rows.take(rows))
 
     def compact(self, dense: bool = False) -> "Table":
         """The same table over a source that holds its columns alone."""
@@ -162,9 +166,7 @@ class Table:
         require_memory(
             bytes_per_cell * self.n_rows * self.n_columns,
             f"A dense copy of this {self.n_rows:,} x {self.n_columns:,} table",
-            f"These methods keep a sparse table sparse: {SPARSE_METHODS}."
-            if self.is_sparse
-            else "Use fewer rows or columns, or mrmr, jmi or info-gain, which also run on Dask.",
+            "Use fewer rows or columns.",
         )
 
     def csc(self) -> sparse.csc_array:

@@ -1,24 +1,20 @@
 """Columns that can carry no information."""
 
-from typing import TYPE_CHECKING, cast
+from functools import singledispatch
 
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.table.table import Table
 
-if TYPE_CHECKING:
-    from featsift.table.partitioned import PartitionedTable
-
 USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT = range(4)
 FLAW_NAMES = np.array(["", "constant", "all missing", "different text in every row"], object)
 _MOST_CELLS = 2**22
 
 
+@singledispatch
 def find_flaws(table: Table, sees_missing: bool) -> Array:
     """One of the codes above per column. To a method that `sees_missing`, a gap is a value."""
-    if table.is_partitioned:
-        return cast("PartitionedTable", table).flaws(sees_missing)
     low, high, has_gap = _sparse_extent(table) if table.is_sparse else _dense_extent(table)
     flaws = flaws_of(low, high, has_gap & sees_missing)
     if table.source_levels and table.n_rows > 2:

@@ -9,10 +9,9 @@ Its whole gain is T times the change in that sum once it has entered, which cost
 
 import numpy as np
 
-from featsift.methods.auto.variables import standard_ranks
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
-from featsift.table.target import Target
+from featsift.table.targets.base import Target
 
 MOST_ROWS = 6_000
 _BATCH_ROWS, _RUN = 600, 8
@@ -26,7 +25,7 @@ def draw_rows(target: Target, rng: np.random.Generator) -> Ints:
     So is a class that dwarfs the rest: a gain rests on pairs of the rarer rows in one batch.
     """
     n_rows = len(target.values)
-    if target.classes is None:
+    if not target.n_classes:
         return np.sort(rng.permutation(n_rows)[:MOST_ROWS])
     sizes = np.bincount(target.values)
     ascending = np.sort(sizes)
@@ -50,9 +49,9 @@ def deal_batches(target: Target, rng: np.random.Generator) -> list[Ints]:
 
 def agreements(target: Target, batches: list[Ints]) -> list[Array]:
     """s_ij for each batch: the same class or not, or the nearness of two ranks."""
-    if target.classes is not None:
+    if target.n_classes:
         return [np.equal.outer(*[target.values[rows]] * 2).astype(np.float32) for rows in batches]
-    ranks = standard_ranks(target).astype(np.float32)
+    ranks = target.ranked().basis()[:, 0].astype(np.float32)
     return [np.exp(-2 * np.square(ranks[rows, None] - ranks[rows])) for rows in batches]
 
 

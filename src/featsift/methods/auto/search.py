@@ -7,10 +7,11 @@ import numpy as np
 from featsift.methods.association import SAME
 from featsift.methods.auto.gains import gains, squared_distances, whole_gains
 from featsift.methods.auto.products import multiply
-from featsift.methods.auto.variables import Variables
+from featsift.methods.auto.variables import gains_per_column
 from featsift.methods.ranking import best_first
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
+from featsift.table.variables import Variables
 
 _FEWEST_HALVED = 20
 _CAREFUL_STEPS, _FINALISTS = 10, 10  # Later, one column changes too little to bend the slope.
@@ -21,6 +22,7 @@ _REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chose
 @dataclass(frozen=True)
 class Search:
     variables: Variables
+    weights: Floats
     batches: list[Ints]
     agreements: list[Array]
 
@@ -34,15 +36,15 @@ class Search:
         return order
 
     def _gains_together(self, columns: Ints) -> Floats:
-        live = self.variables.of_columns(columns)
-        values = self.variables.values[live]
+        live = self.variables.of_columns(np.sort(columns))
+        values = self.variables.matrix[live]
 
         def in_batch(batch: int, _stop: int) -> Floats:
             own = values.take(self.batches[batch], axis=1)
             return gains(own, squared_distances(own), self.agreements[batch], 2 * len(columns))
 
         total = np.sum(run_blocks(in_batch, len(self.batches), 1), axis=0)
-        return self.variables.per_column(live, total)[columns]
+        return gains_per_column(self.variables, live, total * self.weights[live])[columns]
 
     def grow(self, pool: Ints, pairs: Ints, alike: Floats, keep: Ints, n_steps: int) -> Ints:
         """The pool in order: `keep`, the picks of `n_steps`, then the rest by their last gains.
@@ -56,9 +58,10 @@ class Search:
         places, pair_places = place_of[variables.owners[live]], place_of[variables.owners[pairs]]
         widths, variable_of = np.bincount(places, minlength=len(pool)), np.zeros_like(pool)
         variable_of[places] = np.arange(len(places))
-        stacked = np.vstack([variables.values[live], multiply(variables.values, pairs)])
+        stacked = np.vstack([variables.matrix[live], multiply(variables.matrix, pairs)])
         values = [stacked.take(rows, axis=1) for rows in self.batches]
         distances = [np.zeros((len(rows), len(rows)), np.float32) for rows in self.batches]
+        weights = self.weights[live]
         picks, latest = place_of[keep].tolist(), place_of[keep].tolist()
 
         def in_batch(batch: int, _stop: int) -> Floats:
@@ -72,7 +75,7 @@ class Search:
         while True:
             entering = np.flatnonzero(np.isin(places, latest))
             total = np.sum(run_blocks(in_batch, len(self.batches), 1), axis=0)
-            single = variables.per_column(live, total[: len(live)])[pool]
+            single = gains_per_column(variables, live, total[: len(live)] * weights)[pool]
             nearest = alike[picks].max(axis=0, initial=0)
             spread = single.std() or 1.0
             costs = _REDUNDANCY_COST * nearest**2 + _COPY_COST * (nearest >= SAME)

@@ -1,16 +1,17 @@
 """Auto."""
 
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import pandas as pd
 
+from featsift.methods.abilities import Abilities
 from featsift.methods.association import association
 from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
 from featsift.methods.auto.gains import agreements, deal_batches, draw_rows
 from featsift.methods.auto.products import telling_products
 from featsift.methods.auto.search import Search
-from featsift.methods.auto.variables import Variables, target_directions
+from featsift.methods.auto.variables import coordinates, target_directions
 from featsift.methods.base import Selector
 from featsift.methods.information.selectors import JointInformation, Univariate
 from featsift.methods.ranking import Ranking, best_first
@@ -23,6 +24,7 @@ _MOST_VARIABLES, _MOST_LEVELS = 4_000, 32
 _JOINT_PICKS, _MOST_STEPS = 50, 100
 
 
+@dataclass(eq=False, repr=False)
 class Auto(Selector):
     """The default: add the column that best separates the rows which those so far still confuse.
 
@@ -38,22 +40,12 @@ class Auto(Selector):
     scores_ : each column's information gain on its own, which is not what sets `order_`.
     """
 
-    _sees_missing = True
+    _: KW_ONLY
+    random_state: Seed = 0
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.k = k
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(avoids_repeats=True, sees_interactions=True, sees_gaps=True)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
@@ -76,14 +68,13 @@ class Auto(Selector):
 
 def _search(table: Table, n_steps: int, n_kept: int, rng: np.random.Generator) -> Ints:
     """Order a table whose kept columns come first, and then the others by relevance."""
-    target, keep = table.y, np.arange(n_kept)
-    if target.values.min() == target.values.max():  # A rare amount can miss the sample.
+    target, keep = table.y.compact(), np.arange(n_kept)
+    if not target.varies():  # A rare amount can miss the sample.
         return keep
     directions, batches = target_directions(target), deal_batches(target, rng)
-    variables = Variables.of(table, directions)
-    search = Search(variables, batches, agreements(target, batches))
-    multiplied = np.argsort(variables.owners, kind="stable")[:_MULTIPLIED]
-    pairs = multiplied[telling_products(variables.values[multiplied], directions)]
+    variables, weights = coordinates(table, directions)
+    search = Search(variables, weights, batches, agreements(target, batches))
+    pairs = telling_products(variables.matrix[:_MULTIPLIED], directions)
 
     pool = rest = np.arange(table.n_columns)
     if table.n_columns > _POOL:

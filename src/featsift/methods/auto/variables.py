@@ -1,15 +1,15 @@
-"""Columns of any kind as tame, standardised variables."""
+"""Columns of any kind as coordinates: variables in which no few rows decide every distance."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import special, stats
+from scipy import sparse, special
 
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.table.standardized import standardize
+from featsift.table.encoder import Encoder, Style
 from featsift.table.table import Table
-from featsift.table.tails import bulk_limits
-from featsift.table.target import Target
+from featsift.table.targets.base import Target
+from featsift.table.variables import Variables
 
 _CLIPPED_SDS, _LARGEST = 3, 6
 _LUCKY_SDS = 2
@@ -17,54 +17,38 @@ _GAP_P_VALUE = 1e-3
 _TARGET_DIRECTIONS = 4
 
 
-@dataclass(frozen=True)
-class Variables:
-    """A float32 variable per ROW of `values`. Variable v comes from the column `owners[v]`.
+def coordinates(table: Table, directions: Floats) -> tuple[Variables, Floats]:
+    """float32 variables, and a weight for each. Gaps that go with the target get one more.
 
-    A column's variables have a variance of about 1 together. A text column spreads that over
-    `dimensions` of them, and `weights` give each its full worth back.
+    A text column spreads a variance of about 1 over its variables, and the weights give each its
+    full worth back.
     """
-
-    values: Array
-    owners: Ints
-    dimensions: Ints
-    weights: Floats
-
-    @classmethod
-    def of(cls, table: Table, directions: Floats) -> "Variables":
-        """A column whose gaps go with the target gets one more variable, which marks them."""
-        table = table.compact(dense=True)
-        cells, is_text = table.source.T, table.n_levels[:, None] > 0
-        cells.clip(*bulk_limits(cells), out=cells, where=~is_text)
-        columns = standardize(table, clip=True)
-        owners = np.repeat(np.arange(table.n_columns), np.diff(columns.starts))
-        values = tame(columns.matrix.astype(np.float32))
-        if len(values) > table.n_columns:
-            values /= np.sqrt(np.diff(columns.starts), dtype=np.float32)[owners, None]
-        weights = columns.dimensions[owners].astype(np.float64)
-        if table.has_missing:
-            gaps = tame(np.concatenate(table.map_columns(lambda _a, _b, b: b != b), dtype="f4"))
-            evidence = np.square(gaps @ directions).sum(axis=1)
-            telling = np.flatnonzero(evidence > special.chdtri(directions.shape[1], _GAP_P_VALUE))
-            values, owners = np.vstack([values, gaps[telling]]), np.append(owners, telling)
-            weights = np.append(weights, np.ones(len(telling)))
-        return cls(values, owners, columns.dimensions, weights)
-
-    def of_columns(self, columns: Ints) -> Ints:
-        return np.flatnonzero(np.isin(self.owners, columns))
-
-    def per_column(self, variables: Ints, gains: Floats) -> Floats:
-        """Add up the variables' gains, less the extra luck that many levels have."""
-        gains = gains * self.weights[variables]
-        totals = np.bincount(self.owners[variables], gains, len(self.dimensions))
-        if self.dimensions.max() == 1:
-            return np.asarray(totals, np.float64)
-        scatter = 1.48 * np.median(np.abs(gains - np.median(gains)))
-        return np.asarray(totals - _LUCKY_SDS * scatter * (np.sqrt(self.dimensions) - 1))
+    marked = np.zeros(table.n_columns, bool)
+    if table.has_missing:
+        gaps = soften(np.concatenate(table.map_columns(lambda _a, _b, b: b != b), dtype="f4"))
+        evidence = np.square(gaps @ directions).sum(axis=1)
+        marked = evidence > special.chdtri(directions.shape[1], _GAP_P_VALUE)
+    variables = Encoder.fit(table, Style(trims=True, whitens=True), marked)[1]
+    values, marks = soften(variables.matrix.astype(np.float32)), variables.starts[1:][marked] - 1
+    shares, weights = variables.spread(variables.widths - marked), variables.dimensions * 1.0
+    weights = variables.spread(weights)
+    shares[marks] = weights[marks] = 1
+    if variables.has_groups:
+        values /= np.sqrt(shares, dtype=np.float32)[:, None]
+    return replace(variables, matrix=values), weights
 
 
-def tame(values: Array) -> Array:
-    """Cut each row's tails and standardise it, in place."""
+def gains_per_column(variables: Variables, live: Ints, gains: Floats) -> Floats:
+    """Add up the `live` variables' gains, less the extra luck that many levels have."""
+    totals = np.bincount(variables.owners[live], gains, len(variables.columns))
+    if variables.dimensions.max() == 1:
+        return np.asarray(totals, np.float64)
+    scatter = 1.48 * np.median(np.abs(gains - np.median(gains)))
+    return np.asarray(totals - _LUCKY_SDS * scatter * (np.sqrt(variables.dimensions) - 1))
+
+
+def soften(values: Array) -> Array:
+    """Bound what each value adds to a distance, and standardise each row, in place."""
     for limit in (_CLIPPED_SDS, _LARGEST):
         rescale(values).clip(-limit, limit, out=values)
     return values
@@ -78,15 +62,10 @@ def rescale(values: Array) -> Array:
     return values
 
 
-def standard_ranks(target: Target) -> Floats:
-    ranks = stats.rankdata(target.values)
-    return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1))
-
-
 def target_directions(target: Target) -> Floats:
     """A few centred, orthonormal columns: the ranks, or contrasts of the commonest classes."""
-    if target.classes is None:
-        return np.asarray(standard_ranks(target)[:, None] / np.sqrt(len(target.values)))
-    commonest = np.argsort(-np.bincount(target.values), kind="stable")[:-1][:_TARGET_DIRECTIONS]
-    indicators = (target.values[:, None] == commonest) * 1.0
-    return np.asarray(np.linalg.qr(indicators - indicators.mean(axis=0))[0])
+    basis = target.ranked().basis()
+    commonest = np.argsort(-basis.sum(axis=0), kind="stable")
+    basis = basis[:, commonest[: min(target.dimensions, _TARGET_DIRECTIONS)]]
+    basis = basis.toarray() if sparse.issparse(basis) else basis
+    return np.asarray(np.linalg.qr(basis - basis.mean(axis=0))[0])

@@ -1,1 +1,1 @@
-"""Random forests grown only to rank columns."""
+"""Selectors that rank by a random forest."""

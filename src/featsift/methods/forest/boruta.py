@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr
 
-from featsift.methods.forest.codes import CodedTable
-from featsift.methods.forest.draws import shuffle_each
-from featsift.methods.forest.forest import Settings, grow_forest
+from featsift.models.trees.codes import CodedTable
+from featsift.models.trees.draws import shuffle_each
+from featsift.models.trees.forest import Settings, grow_forest
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.progress import track
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.methods.forest.codes import CodedTable
-from featsift.methods.forest.forest import Forest, Settings, grow_forest
 from featsift.methods.ranking import best_first
+from featsift.models.trees.codes import CodedTable
+from featsift.models.trees.forest import Forest, Settings, grow_forest
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.progress import track
 

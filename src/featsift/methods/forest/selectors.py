@@ -2,25 +2,25 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.methods.base import Selector
+from featsift.methods.abilities import Abilities
+from featsift.methods.base import ClippingSelector
 from featsift.methods.forest import boruta
-from featsift.methods.forest.codes import code_table
 from featsift.methods.forest.elimination import eliminate, error_curve, smallest_good_round
-from featsift.methods.forest.forest import IMPORTANCES, PERMUTATION, Settings, grow_forest
 from featsift.methods.ranking import Ranking, best_first
+from featsift.models.trees.codes import code_table
+from featsift.models.trees.forest import IMPORTANCES, PERMUTATION, Settings, grow_forest
 from featsift.runtime.arrays import Ints
-from featsift.runtime.options import check_choice, check_count, check_flag, check_positive
+from featsift.runtime.options import check_choice, check_count, check_positive
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
 
 @dataclass(eq=False, repr=False)
-class _ForestSelector(Selector):
+class _ForestSelector(ClippingSelector):
     """The options that shape a forest; `ForestImportance` describes them."""
 
     _: KW_ONLY
@@ -29,21 +29,19 @@ class _ForestSelector(Selector):
     min_samples_leaf: int = 1
     max_samples: float | None = None
     balanced: bool = True
-    clip: bool = True
-    keep: Any = None
-    task: str = "auto"
-    n_jobs: int | None = None
     random_state: Seed = 0
 
-    _sees_missing = True
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(
+            chooses_k=not isinstance(self, ForestImportance), sees_interactions=True, sees_gaps=True
+        )
 
     def _check_options(self) -> None:
         check_count("n_estimators", self.n_estimators)
         check_count("min_samples_leaf", self.min_samples_leaf, most=2**31)
         _check_amount("max_features", self.max_features, also=["auto", "sqrt", "log2"])
         _check_amount("max_samples", self.max_samples, also=[None])
-        check_flag("balanced", self.balanced)
-        check_flag("clip", self.clip)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             as_seed(self.random_state)
 
@@ -94,7 +92,6 @@ class ForestImportance(_ForestSelector):
     oob_score_ : the forest's out-of-bag accuracy, or R^2, with all the columns.
     """
 
-    k: int | str = 10
     _: KW_ONLY
     importance: str = PERMUTATION
 
@@ -131,8 +128,6 @@ class ForestElimination(_ForestSelector):
         squared error over the target's variance), its `standard_error`, and the positions of the
         round's `columns`, best first. The same rows chose the columns, so the error is biased low.
     """
-
-    _chooses_k = True
 
     k: int | str | None = None
     _: KW_ONLY
@@ -188,8 +183,6 @@ class Boruta(_ForestSelector):
     scores_ : the mean Z score of a column's permutation importance, over its rounds.
     n_iter_ : the rounds that were run.
     """
-
-    _chooses_k = True
 
     k: int | str | None = None
     _: KW_ONLY

@@ -15,7 +15,7 @@ from featsift.table.levels import pool_levels, recode
 from featsift.table.sample import SAMPLE_ROWS, sample_rows
 from featsift.table.scaling import means_and_sds
 from featsift.table.table import Table
-from featsift.table.target import Target
+from featsift.table.targets.base import Target
 
 MOST_BINS = 100
 WORD = 64  # Rows per machine word. Dense columns are padded to a multiple of it.
@@ -117,10 +117,13 @@ def code_table(table: Table, rule: Rule) -> Coded:
 
 def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
     """Each row's class, and the number of classes. A numeric target is binned like a column."""
-    if target.classes is not None:
-        return target.values, target.n_classes
-    coded = _code_dense(Table(target.values[:, None], np.arange(1), has_missing=False), rule)
-    return coded.codes[: rule.n_rows].astype(np.int64), int(coded.n_states[0])
+
+    def cut(values: Floats) -> Ints:
+        coded = _code_dense(Table(values[:, None], np.arange(1), has_missing=False), rule)
+        return coded.codes[: rule.n_rows].astype(np.int64)
+
+    states = target.states(cut)
+    return states, int(states.max()) + 1
 
 
 def _code_dense(table: Table, rule: Rule) -> Coded:

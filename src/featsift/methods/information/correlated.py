@@ -11,24 +11,23 @@ import numpy as np
 from featsift.methods.information.criteria import (
     Candidates,
     Lead,
-    challenge,
     fold,
-    is_past_hope,
-    needs_term,
+    fold_next,
+    visit,
 )
 from featsift.methods.scatter import explained_share, f_statistic
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
-from featsift.table.standardized import standardize
+from featsift.table.encoder import standardize
 from featsift.table.table import Table
 
 LEAST_CORRELATION = 0.001
 _BLOCK_CELLS = 2**20
 
 
-class Variables(NamedTuple):
-    """`Standardized` in CSR form for kernels; a dense matrix has no `rows`."""
+class Stored(NamedTuple):
+    """`Variables` in CSR form for kernels; a dense matrix has no `rows`."""
 
     data: Floats
     limits: Ints
@@ -49,7 +48,7 @@ class CorrelatedTerms:
     def __init__(self, table: Table, clip: bool, k: int) -> None:
         self._columns = columns = standardize(table, clip)
         share = explained_share(columns, table.y)
-        self.relevance = f_statistic(share, columns.dimensions, table.n_rows, table.y.n_classes)
+        self.relevance = f_statistic(share, columns.dimensions, table.n_rows, table.y.dimensions)
         self.self_redundancy = np.ones(table.n_columns)
 
         matrix = columns.matrix
@@ -58,7 +57,7 @@ class CorrelatedTerms:
         else:
             limits = np.arange(len(matrix) + 1) * table.n_rows
             stored = matrix.ravel(), limits, np.empty(0, np.int32)
-        self._variables = Variables(*stored, columns.starts, columns.dimensions)
+        self._variables = Stored(*stored, columns.starts, columns.dimensions)
         self.block_size = max(1, _BLOCK_CELLS // (matrix.size // table.n_columns + 20))
 
         room = int(np.sort(np.diff(columns.starts))[len(share) - k + 1 :].sum())
@@ -79,42 +78,35 @@ class CorrelatedTerms:
         picks.starts[self._n_picks] = first + len(values)
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        return _advance(self._variables, self._picks, candidates, columns, n_picks, lead)
+        return visit(_Correlator(self._variables, self._picks), candidates, columns, n_picks, lead)
 
 
-@kernel(borrow=True)
-def _advance(
-    variables: Variables,
-    picks: Picks,
-    candidates: Candidates,
-    columns: Ints,
-    n_picks: int,
-    lead: Lead,
-) -> Lead:
-    n_rows = picks.dense.shape[1]
-    is_plain = not len(variables.rows) and len(variables.limits) == len(variables.starts)
-    for column in columns:
-        if is_past_hope(candidates, column, lead[0]):
-            break
-        while needs_term(candidates, column, n_picks, lead[0]):
-            pick, squares = candidates.n_terms[column], 0.0
-            if is_plain:  # Later steps will want the next terms too.
-                products = _four_dots(variables, column, picks.dense, pick, n_picks - 1)
-                for step in range(min(4, n_picks - pick)):
-                    fold(candidates, column, max(abs(products[step]) / n_rows, LEAST_CORRELATION))
-                continue
-            for ours in range(variables.starts[column], variables.starts[column + 1]):
-                for theirs in range(picks.starts[pick], picks.starts[pick + 1]):
-                    squares += (_dot(variables, ours, picks.dense, theirs) / n_rows) ** 2
-            most = min(variables.dimensions[column], picks.dimensions[pick])
-            fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
-        lead = challenge(candidates, column, n_picks, lead)
-    return lead
+class _Correlator(NamedTuple):
+    variables: Stored
+    picks: Picks
+
+
+@fold_next.register(_Correlator)
+@kernel(inline=True, borrow=True)
+def _fold_next(counter: _Correlator, candidates: Candidates, column: int, n_picks: int) -> None:
+    variables, picks = counter
+    pick, n_rows, squares = candidates.n_terms[column], picks.dense.shape[1], 0.0
+    if not len(variables.rows) and len(variables.limits) == len(variables.starts):
+        # Dense numbers. Later steps will want the next terms too.
+        products = _four_dots(variables, column, picks.dense, pick, n_picks - 1)
+        for step in range(min(4, n_picks - pick)):
+            fold(candidates, column, max(abs(products[step]) / n_rows, LEAST_CORRELATION))
+        return
+    for ours in range(variables.starts[column], variables.starts[column + 1]):
+        for theirs in range(picks.starts[pick], picks.starts[pick + 1]):
+            squares += (_dot(variables, ours, picks.dense, theirs) / n_rows) ** 2
+    most = min(variables.dimensions[column], picks.dimensions[pick])
+    fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
 
 
 @kernel(reorder=True, borrow=True)
 def _four_dots(
-    variables: Variables, ours: int, dense: Floats, theirs: int, last: int
+    variables: Stored, ours: int, dense: Floats, theirs: int, last: int
 ) -> tuple[float, float, float, float]:
     """A dense variable against four picks, or up to the `last`. It is fetched only once."""
     own, first, second = (
@@ -131,7 +123,7 @@ def _four_dots(
 
 
 @kernel(reorder=True, inline=True, borrow=True)
-def _dot(variables: Variables, ours: int, dense: Floats, theirs: int) -> float:
+def _dot(variables: Stored, ours: int, dense: Floats, theirs: int) -> float:
     """The other side is centred, so a sparse variable's offset adds nothing."""
     first, last = np.uint64(variables.limits[ours]), np.uint64(variables.limits[ours + 1])
     total = 0.0

@@ -14,10 +14,9 @@ from featsift.methods.information.criteria import (
     MIQ,
     Candidates,
     Lead,
-    challenge,
     fold,
-    is_past_hope,
-    needs_term,
+    fold_next,
+    visit,
 )
 from featsift.methods.information.entropy import c_log_c, log_sums, units_per_bit
 from featsift.runtime.arrays import Array, Floats, Ints
@@ -80,9 +79,9 @@ class CountedTerms:
         self._n_picks += 1
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        data = self._coded, self._pivots, self._logs, self._known
-        search = candidates, columns, self._picks[:n_picks], lead
-        return _advance(*data, *search, *counting.scratch(self._pivots))
+        data = self._coded, self._pivots, self._logs, self._known, self._picks
+        counter = _TableCounter(*data, *counting.scratch(self._pivots))
+        return visit(counter, candidates, columns, n_picks, lead)
 
 
 @kernel(inline=True, borrow=True)
@@ -120,27 +119,22 @@ def _sum_with_target(
         sums[0, column], sums[1, column] = log_sums(logs, table, shape, width)
 
 
-@kernel(borrow=True)
-def _advance(
-    coded: Coded,
-    pivots: Pivots,
-    logs: Ints,
-    known: Known,
-    candidates: Candidates,
-    columns: Ints,
-    picks: Ints,
-    lead: Lead,
-    table: Ints,
-    words: Array,
-) -> Lead:
-    for column in columns:
-        if is_past_hope(candidates, column, lead[0]):
-            break
-        while needs_term(candidates, column, len(picks), lead[0]):
-            slot = candidates.n_terms[column]
-            width = counting.count(coded, column, pivots, slot, table, words)
-            shape = (coded.n_states[column], pivots.n_states[slot], pivots.n_classes)
-            sums = log_sums(logs, table, shape, width)
-            fold(candidates, column, term(known, candidates, column, picks[slot], sums))
-        lead = challenge(candidates, column, len(picks), lead)
-    return lead
+class _TableCounter(NamedTuple):
+    coded: Coded
+    pivots: Pivots
+    logs: Ints
+    known: Known
+    picks: Ints
+    table: Ints
+    words: Array
+
+
+@fold_next.register(_TableCounter)
+@kernel(inline=True, borrow=True)
+def _fold_next(counter: _TableCounter, candidates: Candidates, column: int, _n_picks: int) -> None:
+    coded, pivots, logs, known, picks, table, words = counter
+    slot = candidates.n_terms[column]
+    width = counting.count(coded, column, pivots, slot, table, words)
+    shape = (coded.n_states[column], pivots.n_states[slot], pivots.n_classes)
+    sums = log_sums(logs, table, shape, width)
+    fold(candidates, column, term(known, candidates, column, picks[slot], sums))

@@ -9,12 +9,12 @@ Before all its terms are in, a candidate has an upper bound on its score. Most c
 below the best score early, and their other terms are never computed.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import by_type, kernel
 
 MID, MIQ, FCD, FCQ, JMI, JMIM, CMIM, DISR = range(8)
 CRITERIA = dict(mid=MID, miq=MIQ, fcd=FCD, fcq=FCQ, jmi=JMI, jmim=JMIM, cmim=CMIM, disr=DISR)  # noqa: C408
@@ -98,6 +98,23 @@ def challenge(candidates: Candidates, column: int, n_picks: int, lead: Lead) -> 
     margin = _tie_margin(score)
     wins = score > lead[0] + margin or (score >= lead[0] - margin and column < lead[1])
     return (score, column) if wins else lead
+
+
+@by_type
+def fold_next(counter: Any, candidates: Candidates, column: int, n_picks: int) -> None:
+    """Fold in the column's next term, at least. Each source of terms registers its own way."""
+
+
+@kernel(borrow=True)
+def visit(counter: Any, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
+    """Fold in each column's missing terms while it could still win, and return the new lead."""
+    for column in columns:
+        if is_past_hope(candidates, column, lead[0]):
+            break
+        while needs_term(candidates, column, n_picks, lead[0]):
+            fold_next(counter, candidates, column, n_picks)
+        lead = challenge(candidates, column, n_picks, lead)
+    return lead
 
 
 @kernel(borrow=True)

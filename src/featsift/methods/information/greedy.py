@@ -22,7 +22,7 @@ class Terms(Protocol):
     def add_pick(self, column: int) -> None: ...
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        """Fold in each column's missing terms while it could still win, and return the new lead."""
+        """What `criteria.visit` does, with this source's terms."""
 
 
 @dataclass(frozen=True)

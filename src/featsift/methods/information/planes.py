@@ -13,10 +13,9 @@ from featsift.methods.information.counted import Known, term
 from featsift.methods.information.criteria import (
     Candidates,
     Lead,
-    challenge,
     fold,
-    is_past_hope,
-    needs_term,
+    fold_next,
+    visit,
 )
 from featsift.methods.information.edges import PADDING
 from featsift.methods.information.entropy import c_log_c
@@ -76,8 +75,8 @@ class PlaneTerms:
         self._n_picks += 1
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        picks = self._picks[:n_picks]
-        return _advance(self._planes, self._known, candidates, columns, picks, lead, _scratch())
+        counter = _PlaneCounter(self._planes, self._known, self._picks, _scratch())
+        return visit(counter, candidates, columns, n_picks, lead)
 
 
 def _scratch() -> Ints:
@@ -127,22 +126,16 @@ def _log_sum(planes: Planes, ours: int, theirs: int, left: Ints) -> int:
     return total
 
 
-@kernel(borrow=True)
-def _advance(
-    planes: Planes,
-    known: Known,
-    candidates: Candidates,
-    columns: Ints,
-    picks: Ints,
-    lead: Lead,
-    left: Ints,
-) -> Lead:
-    for column in columns:
-        if is_past_hope(candidates, column, lead[0]):
-            break
-        while needs_term(candidates, column, len(picks), lead[0]):
-            pick = picks[candidates.n_terms[column]]
-            joint = _log_sum(planes, column, pick, left)
-            fold(candidates, column, term(known, candidates, column, pick, (joint, joint)))
-        lead = challenge(candidates, column, len(picks), lead)
-    return lead
+class _PlaneCounter(NamedTuple):
+    planes: Planes
+    known: Known
+    picks: Ints
+    left: Ints
+
+
+@fold_next.register(_PlaneCounter)
+@kernel(inline=True, borrow=True)
+def _fold_next(counter: _PlaneCounter, candidates: Candidates, column: int, _n_picks: int) -> None:
+    pick = counter.picks[candidates.n_terms[column]]
+    joint = _log_sum(counter.planes, column, pick, counter.left)
+    fold(candidates, column, term(counter.known, candidates, column, pick, (joint, joint)))

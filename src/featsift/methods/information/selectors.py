@@ -1,10 +1,13 @@
 """MRMR, JointInformation and Univariate."""
 
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from functools import singledispatch
+from typing import ClassVar
 
 import numpy as np
 
-from featsift.methods.base import Selector
+from featsift.methods.abilities import Abilities
+from featsift.methods.base import ClippingSelector
 from featsift.methods.information.binning import MOST_BINS, Rule, code_table, code_target
 from featsift.methods.information.correlated import CorrelatedTerms
 from featsift.methods.information.counted import CountedTerms
@@ -13,52 +16,36 @@ from featsift.methods.information.greedy import Path, Terms, search
 from featsift.methods.information.planes import PlaneTerms, suits_planes
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.options import check_choice, check_count, check_flag
+from featsift.runtime.options import check_choice, check_count
 from featsift.table.table import Table
 
 
-class _InformationSelector(Selector):
-    _criteria: dict[str, int]
-    takes_partitions = True
-
-    def __init__(
-        self,
-        k: int | str,
-        criterion: str,
-        bins: int | str,
-        clip: bool,
-        keep: Any,
-        task: str,
-        n_jobs: int | None,
-    ) -> None:
-        self.k = k
-        self.criterion = criterion
-        self.bins = bins
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
+@dataclass(eq=False, repr=False)
+class _InformationSelector(ClippingSelector):
+    _criteria: ClassVar[dict[str, int]]
+    _: KW_ONLY
+    criterion: str
+    bins: int | str = "auto"
 
     @property
-    def _sees_missing(self) -> bool:  # type: ignore[override]
-        return self._criteria[self.criterion] not in (FCD, FCQ)
+    def abilities(self) -> Abilities:
+        criterion = self._criteria.get(self.criterion)
+        return Abilities(
+            avoids_repeats=not isinstance(self, Univariate),
+            sees_interactions=criterion not in (MID, MIQ, FCD, FCQ),
+            sees_gaps=criterion not in (FCD, FCQ),
+            stays_sparse=True,
+            on_dask=True,
+        )
 
     def _check_options(self) -> None:
         check_choice("criterion", self.criterion, self._criteria)
         check_count("bins", self.bins, least=2, most=MOST_BINS, also=["auto", "sd"])
-        check_flag("clip", self.clip)
 
     def _terms(self, table: Table, k: int) -> Terms:
         criterion = self._criteria[self.criterion]
         rule = Rule.of(self.bins, table.n_rows, table.y.n_classes, bool(self.clip))
-        if table.is_partitioned:
-            return _partitioned_terms(table, rule, criterion)
-        if criterion in (FCD, FCQ):
-            return CorrelatedTerms(table, rule.clip, k)
-        coded, (classes, n_classes) = code_table(table, rule), code_target(table.y, rule)
-        if criterion in (MID, MIQ) and suits_planes(coded, n_classes):
-            return PlaneTerms(coded, classes, n_classes, k)
-        return CountedTerms(coded, classes, n_classes, criterion, k)
+        return terms_of(table, rule, criterion, k)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
@@ -74,15 +61,18 @@ class _InformationSelector(Selector):
         return {"criterion": path.criterion}
 
 
-def _partitioned_terms(table: Any, rule: Rule, criterion: int) -> Terms:
-    from featsift.methods.information.correlated_apart import PartitionedCorrelations
-    from featsift.methods.information.counted_apart import PartitionedCounts
-
+@singledispatch
+def terms_of(table: Table, rule: Rule, criterion: int, k: int) -> Terms:
+    """A table that is not in memory registers terms of its own."""
     if criterion in (FCD, FCQ):
-        return PartitionedCorrelations(table, rule.clip)
-    return PartitionedCounts(table, rule, criterion)
+        return CorrelatedTerms(table, rule.clip, k)
+    coded, (classes, n_classes) = code_table(table, rule), code_target(table.y, rule)
+    if criterion in (MID, MIQ) and suits_planes(coded, n_classes):
+        return PlaneTerms(coded, classes, n_classes, k)
+    return CountedTerms(coded, classes, n_classes, criterion, k)
 
 
+@dataclass(eq=False, repr=False)
 class MRMR(_InformationSelector):
     """Minimum redundancy, maximum relevance (Peng, Long and Ding 2005).
 
@@ -102,18 +92,8 @@ class MRMR(_InformationSelector):
 
     _criteria = {name: CRITERIA[name] for name in ("mid", "miq", "fcd", "fcq")}
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        criterion: str = "mid",
-        bins: int | str = "auto",
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+    _: KW_ONLY
+    criterion: str = "mid"
 
     def _describe(self, path: Path, terms: Terms) -> dict[str, Floats]:
         k = len(path.picks)
@@ -124,6 +104,7 @@ class MRMR(_InformationSelector):
         return {"redundancy": redundancy, "criterion": path.criterion}
 
 
+@dataclass(eq=False, repr=False)
 class JointInformation(_InformationSelector):
     """Greedy selection by what a column says about the target together with each chosen one.
 
@@ -137,20 +118,11 @@ class JointInformation(_InformationSelector):
 
     _criteria = {name: CRITERIA[name] for name in ("jmi", "jmim", "cmim", "disr")}
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        criterion: str = "jmi",
-        bins: int | str = "auto",
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+    _: KW_ONLY
+    criterion: str = "jmi"
 
 
+@dataclass(eq=False, repr=False)
 class Univariate(_InformationSelector):
     """Each column on its own.
 
@@ -163,18 +135,8 @@ class Univariate(_InformationSelector):
 
     _criteria = {"info_gain": MID, "f": FCD}
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        criterion: str = "info_gain",
-        bins: int | str = "auto",
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(k, criterion, bins, clip, keep, task, n_jobs)
+    _: KW_ONLY
+    criterion: str = "info_gain"
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         relevance = self._terms(table, 1).relevance

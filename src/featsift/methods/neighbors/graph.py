@@ -14,8 +14,8 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import store
+from featsift.table.encoder import standardize
 from featsift.table.scaling import standardize_columns
-from featsift.table.standardized import standardize
 from featsift.table.table import Table
 
 Result = TypeVar("Result")

@@ -24,7 +24,7 @@ def relief_scores(
     A column is unseen if it has few values, and rows seldom differ in it from their neighbours.
     """
     target, n_rows = table.y, table.n_rows
-    classes = np.zeros(n_rows, np.int64) if target.classes is None else target.values
+    classes = target.states(lambda _amounts: np.zeros(n_rows, np.int64))
     order = np.argsort(classes, kind="stable")
     bounds = np.append(0, np.cumsum(np.bincount(classes)))
     text_last = np.argsort(table.n_levels > 0, kind="stable")
@@ -57,7 +57,7 @@ def relief_scores(
         return np.array([every, np.append(sum_diffs(*columns, some, *pairs), pairs[2].sum())])
 
     scores = np.empty(table.n_columns)
-    if target.classes is None:
+    if not target.n_classes:
         amounts = target.values[None].copy()
         scale_to_unit(amounts, np.zeros(1, np.int64), clip)
         every, changed = np.sum(space.map_strips(by_amount, queries), axis=0)

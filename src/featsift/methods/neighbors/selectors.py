@@ -1,24 +1,27 @@
 """The public selectors that score columns by near rows."""
 
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from featsift.methods.base import Selector, TargetUse
+from featsift.methods.abilities import Abilities
+from featsift.methods.base import ClippingSelector
 from featsift.methods.neighbors.graph import graph_scatter
 from featsift.methods.neighbors.relief import relief_scores
 from featsift.methods.neighbors.trace import Scatter, target_scatter
 from featsift.methods.neighbors.unseen import estimate_unseen
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.options import check_choice, check_count, check_flag
+from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
 
-class ReliefF(Selector):
+@dataclass(eq=False, repr=False)
+class ReliefF(ClippingSelector):
     """Favour columns that differ between near rows of different classes, and not within a class.
 
     It sees interactions, but not redundancy. For regression it is RReliefF.
@@ -32,31 +35,18 @@ class ReliefF(Selector):
     random_state : the seed for `n_samples`.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        n_neighbors: int = 10,
-        n_samples: int | None = None,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.n_neighbors = n_neighbors
-        self.n_samples = n_samples
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    n_neighbors: int = 10
+    n_samples: int | None = None
+    random_state: Seed = 0
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(sees_interactions=True)
 
     def _check_options(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_count("n_samples", self.n_samples, also=[None])
-        check_flag("clip", self.clip)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         seed, sample = as_seed(self.random_state), None
@@ -65,7 +55,8 @@ class ReliefF(Selector):
         return _by_relief(table, k, int(self.n_neighbors), bool(self.clip), sample)
 
 
-class MultiSURF(Selector):
+@dataclass(eq=False, repr=False)
+class MultiSURF(ClippingSelector):
     """ReliefF over all rows nearer than the mean of a row's distances, less half their sd.
 
     Parameters
@@ -73,29 +64,16 @@ class MultiSURF(Selector):
     clip : whether to tame wild values before taking a column's range.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
-
-    def _check_options(self) -> None:
-        check_flag("clip", self.clip)
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(sees_interactions=True)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         return _by_relief(table, k, None, bool(self.clip))
 
 
-class LaplacianScore(Selector):
+@dataclass(eq=False, repr=False)
+class LaplacianScore(ClippingSelector):
     """Favour columns that change little between joined rows. `scores_` is 1 - the score.
 
     Parameters
@@ -106,32 +84,17 @@ class LaplacianScore(Selector):
     clip : whether to tame wild values before taking a column's sd.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        graph: str = "knn",
-        n_neighbors: int = 5,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.graph = graph
-        self.n_neighbors = n_neighbors
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    graph: str = "knn"
+    n_neighbors: int = 5
 
-    def _target_use(self) -> TargetUse:
-        return "required" if self.graph == "class" else "ignored"
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(target="required" if self.graph == "class" else "ignored")
 
     def _check_options(self) -> None:
         check_choice("graph", self.graph, ("knn", "class"))
         check_count("n_neighbors", self.n_neighbors)
-        check_flag("clip", self.clip)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         if self.graph == "class":
@@ -142,7 +105,8 @@ class LaplacianScore(Selector):
         return _by_score(scores, k)
 
 
-class TraceRatio(Selector):
+@dataclass(eq=False, repr=False)
+class TraceRatio(ClippingSelector):
     """The set of columns with the greatest ratio of between-class to within-class scatter.
 
     Without a target, the ratio is of total scatter to scatter between near rows.
@@ -158,42 +122,25 @@ class TraceRatio(Selector):
     ratio_ : the ratio of the chosen set. `scores_` is between - ratio_ * within.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        standardize: bool = True,
-        n_neighbors: int = 5,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.standardize = standardize
-        self.n_neighbors = n_neighbors
-        self.clip = clip
-        self.keep = keep
-        self.task = task
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    standardize: bool = True
+    n_neighbors: int = 5
 
-    def _target_use(self) -> TargetUse:
-        return "optional"
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(target="optional", stays_sparse=True)
 
     def _check_options(self) -> None:
-        check_flag("standardize", self.standardize)
         check_count("n_neighbors", self.n_neighbors)
-        check_flag("clip", self.clip)
 
     def _fit_table(self, table: Table) -> Self:
         self.ratio_ = 0.0
-        self._depends_on_k: tuple[Scatter, Ints] | None = None
         return super()._fit_table(table)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
         clip, f = bool(self.clip), None
-        if table.target is None:
+        if table.rows.target is None:
             scatter = Scatter.of_graph(*graph_scatter(table, int(self.n_neighbors), clip))
         else:
             scatter, f = target_scatter(table, clip)
@@ -201,22 +148,13 @@ class TraceRatio(Selector):
             scatter, f = scatter.in_own_units(table, clip), None
 
         if f is None:
-            self._depends_on_k = scatter, keep
             chosen = scatter.best_set(k, keep)
-            ranking = scatter.ranking(chosen)
+            ranking = replace(scatter.ranking(chosen), resize=partial(scatter.best_order, keep))
         else:  # between + within is constant, so the best columns make the best set.
             chosen = pd.unique(np.concatenate([keep, best_first(f, k)]))[:k]
             ranking = replace(scatter.ranking(chosen), order=chosen)
         self.ratio_ = scatter.ratio(chosen)
         return ranking
-
-    def top(self, k: int) -> Ints:
-        """The best set of `k` columns, which need not be part of the best larger set."""
-        if self._depends_on_k is None or not len(self._keep) < k < len(self.order_):
-            return super().top(k)
-        scatter, keep = self._depends_on_k
-        chosen = scatter.best_set(k - len(self._keep) + len(keep), keep)
-        return self._complete(scatter.ranking(chosen).order, k)
 
 
 def _by_relief(

@@ -7,8 +7,8 @@ import numpy as np
 from featsift.methods.ranking import Ranking, best_first
 from featsift.methods.scatter import LEAST_RESIDUAL, explained_share, f_statistic
 from featsift.runtime.arrays import Floats, Ints
+from featsift.table.encoder import standardize
 from featsift.table.scaling import means_and_sds
-from featsift.table.standardized import standardize
 from featsift.table.table import Table
 
 _LEAST_SD = 1e-100  # Of the largest, so that no variance underflows.
@@ -67,6 +67,9 @@ class Scatter:
                 return chosen
             chosen = rival
 
+    def best_order(self, keep: Ints, k: int) -> Ints:
+        return self.ranking(self.best_set(k, keep)).order
+
     def ranking(self, chosen: Ints) -> Ranking:
         """The chosen columns, in the order of what they add to the ratio."""
         scores, chosen = self.between - self.ratio(chosen) * self.within, np.sort(chosen)
@@ -81,7 +84,7 @@ def target_scatter(table: Table, clip: bool) -> tuple[Scatter, Floats]:
     no advantage. A sparse table stays sparse.
     """
     columns, target = standardize(table, clip), table.y
-    sizes = table.n_rows, target.n_classes
+    sizes = table.n_rows, target.dimensions
     f = f_statistic(explained_share(columns, target), columns.dimensions, *sizes)
     odds = f / f_statistic(np.array([0.5]), np.ones(1, np.int64), *sizes)
     return Scatter(odds / (1 + odds), 1 / (1 + odds)), f

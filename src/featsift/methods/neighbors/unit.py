@@ -9,10 +9,11 @@ from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import bits, greatest, least
 from featsift.table.scaling import clip_columns
+from featsift.table.wild import WILD
 
 _WIDTH = lanes.VECTOR_BYTES // 8
-# A wild value lies over 20 inner ranges out, so the inner range is below this share of the whole.
-_NARROW = 1 / 20
+# Beside a wild value, the inner range is below this share of the whole.
+_NARROW, _ONE_IN = 1 / WILD.reach, WILD.one_in
 
 
 def scale_to_unit(block: Floats, n_levels: Ints, clip: bool) -> None:
@@ -88,7 +89,7 @@ def _is_broad(column: Floats, low: float, high: float) -> bool:
 
     Enough values on each side of a band prove that the inner range spans it.
     """
-    n_outer = max(1, len(column) // 100)
+    n_outer = max(1, len(column) // _ONE_IN)
     if len(column) < _WIDTH:
         return False
     first = load(column, 0)

@@ -9,7 +9,7 @@ import numpy as np
 from featsift.methods.neighbors.space import Space
 from featsift.methods.scatter import explained_share
 from featsift.runtime.arrays import Floats, Mask
-from featsift.table.standardized import standardize
+from featsift.table.encoder import standardize
 from featsift.table.table import Table
 
 _SELDOM = 0.25  # As a share of the mean diff between random rows.
@@ -40,7 +40,7 @@ def estimate_unseen(table: Table, scores: Floats, is_unseen: Mask, clip: bool) -
     passes no column that explains more.
     """
     columns = standardize(table, clip)
-    target_dimensions = max(1, table.y.n_classes - 1)
+    target_dimensions = table.y.dimensions
     by_chance = columns.dimensions * target_dimensions / (table.n_rows - 1)
     shares = np.maximum(explained_share(columns, table.y) - by_chance, 0)
     shares /= np.minimum(columns.dimensions, target_dimensions)

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from featsift.methods.robust.cholesky import cholesky
+from featsift.methods.robust.objective import Regression
 from featsift.methods.robust.pinning import PinningStep
 from featsift.methods.robust.preconditioning import LsqrSeries
-from featsift.methods.robust.problem import Problem
 from featsift.methods.robust.projection import ProjectionStep, Projector, SmoothedRule
 from featsift.methods.robust.quasi_newton import QuasiNewtonRule
 from featsift.methods.robust.reweighting import Outcome, PlainRule, Settings, reweight
@@ -18,7 +18,7 @@ from featsift.runtime.arrays import Floats
 _MOST_CONTENDERS, _MOST_SHARE = 5_000, 0.6
 
 
-def auto_gamma(problem: Problem, p: float) -> float:
+def auto_gamma(problem: Regression, p: float) -> float:
     """The best share of the largest gamma was measured as 0.4 at p = 1, and 0.25 below it.
 
     On a very wide table with little signal, that share lets in about as many noise columns as
@@ -46,7 +46,7 @@ class Fit:
 class Fitter:
     """Fits one problem under many settings, reusing what does not change the answer."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Regression) -> None:
         self.problem = problem
         self.optima: dict[str, Outcome] = {}  # Per step, the latest for p = 1.
 
@@ -60,8 +60,8 @@ class Fitter:
         by_variable = problem.rotation.T @ outcome.best.coef
         by_column = by_variable
         if design.has_groups:
-            pooled = np.sqrt(np.add.reduceat(by_variable**2, design.starts, axis=1))
-            by_column = np.where(design.widths > 1, pooled, by_variable[:, design.starts])
+            pooled = np.sqrt(np.add.reduceat(by_variable**2, design.starts[:-1], axis=1))
+            by_column = np.where(design.widths > 1, pooled, by_variable[:, design.starts[:-1]])
         coef = np.zeros((len(by_variable), len(problem.scales)))
         weights = np.zeros(len(problem.scales))
         coef[:, design.columns] = by_column * scales
@@ -83,7 +83,7 @@ class Fitter:
         if settings.p < 1 or not settings.accelerate:
             rule = PlainRule(problem, settings)
             whole = rule.weights.design
-            can_pin = settings.accelerate and len(whole.matrix.dense)
+            can_pin = settings.accelerate and len(whole.packed.dense)
             return reweight(PinningStep(step, whole) if can_pin else step, rule, settings)
         start = self.optima.get(step_name)
         faster = QuasiNewtonRule(problem, settings, start)

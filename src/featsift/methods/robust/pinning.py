@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from featsift.methods.robust.blas import add_product, divide_by_triangle, factor_pivoted
-from featsift.methods.robust.problem import ROUNDING, Design, Solution
+from featsift.methods.robust.objective import ROUNDING, DesignMatrix, Solution
 from featsift.methods.robust.steps import TALL_FLOOR, ExactStep, Weights
 from featsift.runtime.arrays import Floats, Ints, Mask
 
@@ -28,9 +28,8 @@ class _Tableau:
     targets: Floats
 
     @cached_property
-    def design(self) -> Design:
-        size = len(self.free)
-        return Design(self.matrix, np.zeros(size), np.arange(size), np.ones(size, np.int64))
+    def design(self) -> DesignMatrix:
+        return DesignMatrix.plain(self.matrix)
 
     def without(self, gone: Mask, freedom: Floats) -> "_Tableau":
         """Set y[gone] to zero. The entries with the most `freedom` become bound in their place."""
@@ -78,7 +77,7 @@ def _eliminate(matrix: Floats, scales: Floats, rows: Ints) -> tuple[Ints, Ints, 
 class PinningStep:
     """`step` on a dense design, in fewer unknowns as rows come to be fitted exactly."""
 
-    def __init__(self, step: ExactStep, whole: Design) -> None:
+    def __init__(self, step: ExactStep, whole: DesignMatrix) -> None:
         self.step, self.whole = step, whole
         self.tableau: _Tableau | None = None
 
@@ -91,17 +90,17 @@ class PinningStep:
         if self.tableau is None and not (n_exact and len(design.offsets) - n_exact < n_rows):
             return step(weights, last)
 
-        alive, rows = self.whole.variables(design.columns), n_variables + np.arange(n_rows)
+        alive, rows = self.whole.of_columns(design.columns), n_variables + np.arange(n_rows)
         freedom = np.zeros(n_variables + n_rows)
         freedom[alive], freedom[rows] = design.spread(weights.q), step.gamma * weights.r * ~exact
         gone = freedom == 0
-        tableau = self.tableau or _Tableau(alive, rows, design.source, step.targets)
+        tableau = self.tableau or _Tableau(alive, rows, design.matrix, step.targets)
         if gone[tableau.free].any() or gone[tableau.bound].any():
             tableau = tableau.without(gone, freedom)
         self.tableau = tableau
 
         coef = np.zeros((len(step.targets), len(freedom)))
-        coef[:, self.whole.variables(last.design.columns)] = last.coef
+        coef[:, self.whole.of_columns(last.design.columns)] = last.coef
         start = coef.take(tableau.free, axis=1)
         residual = tableau.targets - tableau.design.times(start)
         reduced = replace(step, targets=tableau.targets).for_coefficients(

@@ -9,7 +9,7 @@ itself, since g can be anything from 1e-24 to 1e24.
 import numpy as np
 from scipy.linalg import eigh
 
-from featsift.methods.robust.problem import ROUNDING, Problem, Solution
+from featsift.methods.robust.objective import ROUNDING, Regression, Solution
 from featsift.methods.robust.reweighting import Settings, gap_is_closed
 from featsift.methods.robust.steps import Weights
 from featsift.runtime.arrays import Floats
@@ -25,9 +25,9 @@ _SETTLED = 0.01  # A round's change of J, as a share of the tolerance.
 class Projector:
     """The eigenvectors of the smaller of A A' and A'A, which invert M M' for every gamma."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.design = problem.design.take(problem.design.columns, dense=True)
-        source = self.design.source
+    def __init__(self, problem: Regression) -> None:
+        self.design = problem.design.narrowed(problem.design.columns, dense=True)
+        source = self.design.matrix
         self.wide = source.shape[0] >= source.shape[1]
         gram = source.T @ source if self.wide else source @ source.T
         squares, vectors = eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
@@ -95,7 +95,7 @@ class SmoothedRule:
     starts large and shrinks evenly over most of the rounds that are allowed.
     """
 
-    def __init__(self, problem: Problem, projector: Projector, settings: Settings) -> None:
+    def __init__(self, problem: Regression, projector: Projector, settings: Settings) -> None:
         self.problem, self.settings, self.g = problem, settings, _g(settings)
         # Smoothing by a share s adds about s^p to J, and that many rounds leave about 1 / rounds.
         self.least_smoothing = max(settings.max_iter ** (-1 / settings.p), _LEAST_SMOOTHING)

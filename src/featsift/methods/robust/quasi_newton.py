@@ -15,7 +15,7 @@ from math import sqrt
 import numpy as np
 
 from featsift.methods.ranking import best_first
-from featsift.methods.robust.problem import Design, Problem, Solution
+from featsift.methods.robust.objective import DesignMatrix, Regression, Solution
 from featsift.methods.robust.products import add_multiple, dot, norms
 from featsift.methods.robust.reweighting import Outcome, Settings
 from featsift.methods.robust.steps import Weights
@@ -33,7 +33,7 @@ _STEP_ACCURACY = 0.05  # As a share of the gap.
 
 
 class QuasiNewtonRule:
-    def __init__(self, problem: Problem, settings: Settings, start: Outcome | None) -> None:
+    def __init__(self, problem: Regression, settings: Settings, start: Outcome | None) -> None:
         self.problem, self.settings = problem, settings
         self.gap, self.bound, self.barrier = 1.0, 0.0, 0.0
         self.exits = np.zeros(len(problem.scales), np.int64)
@@ -43,7 +43,7 @@ class QuasiNewtonRule:
             columns = np.sort(
                 _entering(pulls, settings.gamma, min(2 * len(r), _MOST_FIRST_COLUMNS))
             )
-            design = problem.design.take(columns, settings.dense)
+            design = problem.design.narrowed(columns, settings.dense)
             q = np.full(len(columns), 0.5 / max(1, len(columns))) / problem.scales[columns] ** 2
             r = np.maximum(r, 1e-8)
         else:
@@ -55,7 +55,7 @@ class QuasiNewtonRule:
         self.n_pairs = 0
         self.anchor: tuple[Floats, Floats, float] | None = None  # Roots, gradient and f.
 
-    def _move(self, design: Design, roots: Floats) -> None:
+    def _move(self, design: DesignMatrix, roots: Floats) -> None:
         self.roots, x, n = roots, roots * roots, self.n_rows
         accuracy = _STEP_ACCURACY * min(0.1, max(self.gap, self.settings.tol))
         self.weights = Weights(design, x[n:] / self.settings.gamma, x[:n], accuracy)
@@ -116,8 +116,8 @@ class QuasiNewtonRule:
         return False
 
     def _exchange(
-        self, design: Design, stays: Mask, new: Ints, seeds: Floats
-    ) -> tuple[Design, Floats]:
+        self, design: DesignMatrix, stays: Mask, new: Ints, seeds: Floats
+    ) -> tuple[DesignMatrix, Floats]:
         """The new working set and its roots. The L-BFGS memory follows the columns that stay."""
         n, columns = self.n_rows, np.concatenate([design.columns[stays], new])
         order = np.argsort(columns)
@@ -128,7 +128,7 @@ class QuasiNewtonRule:
             for pairs in (self.moves, self.turns)
         )
         roots = np.concatenate([self.roots, seeds])[sources]
-        return self.problem.design.take(columns[order], self.settings.dense), roots
+        return self.problem.design.narrowed(columns[order], self.settings.dense), roots
 
 
 def _entering(pulls: Floats, gamma: float, most: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from featsift.methods.robust.problem import Problem, Solution, objective
+from featsift.methods.robust.objective import Regression, Solution, objective
 from featsift.methods.robust.steps import Weights
 from featsift.runtime.arrays import Floats
 from featsift.runtime.progress import track
@@ -75,9 +75,9 @@ class PlainRule:
     minimum, so what tells how near a column came is its lifetime: the rounds for which it lasted.
     """
 
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: Regression, settings: Settings) -> None:
         self.problem, self.settings, self.failures = problem, settings, 0
-        design = problem.design.take(problem.design.columns, settings.dense)
+        design = problem.design.narrowed(problem.design.columns, settings.dense)
         q, r = np.ones(len(design.columns)), np.ones(problem.targets.shape[1])
         self.weights = Weights(design, q, r, _STEP_ACCURACY)
         self.n_rounds, self.lifetimes = 0, np.zeros(len(q))
@@ -99,7 +99,7 @@ class PlainRule:
             lifetimes == self.n_rounds - 1
         )
         if self.settings.accelerate and len(alive) < len(q):
-            design, q = design.take(alive, self.settings.dense), q[alive]
+            design, q = design.narrowed(alive, self.settings.dense), q[alive]
         self.weights = Weights(design, q, solution.errors ** (2 - p), _STEP_ACCURACY)
 
         self.failures = self.failures + 1 if value > least else 0
@@ -109,6 +109,8 @@ class PlainRule:
         return not moving.any() or self.failures == _MOST_FAILURES
 
 
-def gap_is_closed(problem: Problem, solution: Solution, least: float, settings: Settings) -> bool:
+def gap_is_closed(
+    problem: Regression, solution: Solution, least: float, settings: Settings
+) -> bool:
     bound = problem.lower_bound(solution.dual, problem.pulls(solution.dual), settings.gamma)
     return least - bound <= settings.tol * bound

@@ -2,26 +2,29 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from featsift.methods.base import Selector
+from featsift.methods.abilities import Abilities
+from featsift.methods.base import ClippingSelector
 from featsift.methods.ranking import Ranking, best_first
 from featsift.methods.robust.fitting import Fitter, auto_gamma
-from featsift.methods.robust.problem import Problem
+from featsift.methods.robust.objective import Regression
 from featsift.methods.robust.reweighting import Settings
 from featsift.runtime.arrays import Ints
-from featsift.runtime.options import check_choice, check_count, check_flag, check_positive
+from featsift.runtime.options import check_choice, check_count, check_positive
 from featsift.table.table import Table
 
 _ROUNDS, _PROJECTION_ROUNDS = 2_000, 300
 _BELOW_ANY_WEIGHT = 1e-12
 
 
-class _RobustSelector(Selector):
+@dataclass(eq=False, repr=False)
+class _RobustSelector(ClippingSelector):
     """Rank columns by ||w_j|| at a minimum of sum_i ||a_i W - b_i||^p + gamma sum_j ||w_j||^p.
 
     Parameters
@@ -40,15 +43,18 @@ class _RobustSelector(Selector):
     gamma_ : the gamma that was used.
     """
 
-    p: float
-    gamma: float | str
-    max_iter: int | None
-    tol: float
-    accelerate: bool
-    clip: bool
+    _: KW_ONLY
+    gamma: float | str = "auto"
+    max_iter: int | None = None
+    tol: float = 1e-4
+    accelerate: bool = True
 
-    # `fit_each` lends each copy this store while it fits.
-    _fitters: dict[Any, Fitter] | None = None
+    p = 1.0
+    _fitters = cast("dict[Any, Fitter] | None", None)  # `fit_each` lends it to each copy.
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(avoids_repeats=True, stays_sparse=self._step_name() == "lsqr")
 
     def _step_name(self) -> str:
         return "direct"
@@ -58,14 +64,12 @@ class _RobustSelector(Selector):
         check_positive("gamma", self.gamma, also=["auto"])
         check_count("max_iter", self.max_iter, also=[None])
         check_positive("tol", self.tol)
-        check_flag("accelerate", self.accelerate)
-        check_flag("clip", self.clip)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         fitters = {} if self._fitters is None else self._fitters
         key = (self.clip, self.task, *keep)
         if key not in fitters:
-            fitters[key] = Fitter(Problem.of(table, keep, bool(self.clip)))
+            fitters[key] = Fitter(Regression.of(table, keep, bool(self.clip)))
         fitter, p, step = fitters[key], float(self.p), self._step_name()
         gamma = auto_gamma(fitter.problem, p) if self.gamma == "auto" else float(self.gamma)
         max_iter = self.max_iter or (_PROJECTION_ROUNDS if step == "projection" else _ROUNDS)
@@ -117,53 +121,21 @@ class _RobustSelector(Selector):
         yield from copies
 
 
+@dataclass(eq=False, repr=False)
 class RFS(_RobustSelector):
     """Robust feature selection (Nie et al. 2010): l2,1 loss and penalty, by direct steps."""
 
-    p = 1.0
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        gamma: float | str = "auto",
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        accelerate: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k, self.gamma, self.max_iter, self.tol = k, gamma, max_iter, tol
-        self.accelerate, self.clip = accelerate, clip
-        self.keep, self.task, self.n_jobs = keep, task, n_jobs
-
-
+@dataclass(eq=False, repr=False)
 class GRFS(_RobustSelector):
     """Generalised RFS (Wang, Chen and Wang 2014): l2,p loss and penalty, for 0 < p <= 1.
 
     `solver="direct"` solves each round exactly; `"projection"` takes one gradient step instead.
     """
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        p: float = 1.0,
-        gamma: float | str = "auto",
-        solver: str = "direct",
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        accelerate: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k, self.p, self.gamma, self.solver = k, p, gamma, solver
-        self.max_iter, self.tol, self.accelerate, self.clip = max_iter, tol, accelerate, clip
-        self.keep, self.task, self.n_jobs = keep, task, n_jobs
+    _: KW_ONLY
+    p: float = 1.0
+    solver: str = "direct"
 
     def _step_name(self) -> str:
         return self.solver
@@ -173,26 +145,12 @@ class GRFS(_RobustSelector):
         check_choice("solver", self.solver, ("direct", "projection"))
 
 
+@dataclass(eq=False, repr=False)
 class NRFS(_RobustSelector):
     """GRFS's objective with each round solved by LSQR (Zhi and Wu 2019). Sparse stays sparse."""
 
-    def __init__(
-        self,
-        k: int | str = 10,
-        *,
-        p: float = 1.0,
-        gamma: float | str = "auto",
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        accelerate: bool = True,
-        clip: bool = True,
-        keep: Any = None,
-        task: str = "auto",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k, self.p, self.gamma, self.max_iter, self.tol = k, p, gamma, max_iter, tol
-        self.accelerate, self.clip = accelerate, clip
-        self.keep, self.task, self.n_jobs = keep, task, n_jobs
+    _: KW_ONLY
+    p: float = 1.0
 
     def _step_name(self) -> str:
         return "lsqr"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.problem import Design, Solution
+from featsift.methods.robust.objective import DesignMatrix, Solution
 from featsift.methods.robust.products import System, gram_diagonal
 from featsift.runtime.arrays import Floats
 
@@ -24,7 +24,7 @@ _LEAST_MEAN_SQUARE = 1e-3  # An empty row of a sparse table still holds the offs
 class Weights(NamedTuple):
     """A step's input. An iterative solver may leave a relative error of about `accuracy`."""
 
-    design: Design
+    design: DesignMatrix
     q: Floats
     r: Floats
     accuracy: float
@@ -45,7 +45,7 @@ class ExactStep:
         return self._for_multipliers(design, q, weights.r, weights.accuracy, last)
 
     def _for_multipliers(
-        self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
+        self, design: DesignMatrix, q: Floats, r: Floats, accuracy: float, last: Solution | None
     ) -> Solution:
         """W = Q A' L with (A Q A' + gamma R) L = B: the shortest solution of a wide system."""
         targets, gamma = self.targets, self.gamma
@@ -61,7 +61,7 @@ class ExactStep:
         sides = outer * (targets - multiple * fitted)
         # An error in the equations goes straight into J, so it must be small beside every residual.
         allowed = max(min(0.01 * r.min(), accuracy * r.sum() / len(r)), _PRECISION)
-        system = System(design.matrix, True, outer, root_q, root_damping)
+        system = System(design.packed, True, outer, root_q, root_damping)
         change = self.solve(system, sides, allowed * sqrt(outer @ outer))
 
         gradient = multiple * gradient + change[:, : len(q)] / root_q
@@ -73,7 +73,7 @@ class ExactStep:
         return Solution(design, coef, residual, gamma * multipliers, value)
 
     def for_coefficients(
-        self, design: Design, q: Floats, r: Floats, accuracy: float, last: Solution | None
+        self, design: DesignMatrix, q: Floats, r: Floats, accuracy: float, last: Solution | None
     ) -> Solution:
         """The least-squares solution of [R^-1/2 A; (gamma / Q)^1/2] W = [R^-1/2 B; 0]."""
         row_weights = 1 / r
@@ -85,7 +85,7 @@ class ExactStep:
             sides = np.concatenate([inner * residual, -diagonal * coef], axis=1)
             allowed = accuracy * min(self.gamma, sqrt(len(r))) * float(outer.mean())
             allowed = max(allowed, 0.1 * _PRECISION * sqrt(np.vdot(sides, sides)))
-            system = System(design.matrix, False, outer, inner, diagonal)
+            system = System(design.packed, False, outer, inner, diagonal)
             change = outer * self.solve(system, sides, allowed)
             # Updating keeps the digits of tiny residuals, which the multipliers divide by r.
             coef, residual = coef + change, residual - design.times(change)
@@ -93,18 +93,18 @@ class ExactStep:
         value = np.vdot(dual, residual) + np.vdot(coef, penalties * coef)
         return Solution(design, coef, residual, dual, float(value))
 
-    def _resume(self, design: Design, last: Solution | None) -> tuple[Floats, Floats]:
+    def _resume(self, design: DesignMatrix, last: Solution | None) -> tuple[Floats, Floats]:
         """The last W on these columns, and its residual."""
         if last is not None and last.design is design:
             return last.coef, last.residual
         coef = np.zeros((len(self.targets), len(design.offsets)))
         if last is not None:
             _, here, there = np.intersect1d(design.columns, last.design.columns, True, True)
-            coef[:, design.variables(here)] = last.coef[:, last.design.variables(there)]
+            coef[:, design.of_columns(here)] = last.coef[:, last.design.of_columns(there)]
         return coef, self.targets - design.times(coef)
 
 
-def _scaling(design: Design, weights: Floats, of_rows: bool, damping: Floats) -> Floats:
+def _scaling(design: DesignMatrix, weights: Floats, of_rows: bool, damping: Floats) -> Floats:
     """What gives the equations a unit diagonal. On sparse columns it saves LSQR many steps."""
-    squares = gram_diagonal(design.matrix, weights, of_rows)
+    squares = gram_diagonal(design.packed, weights, of_rows)
     return (squares + _LEAST_MEAN_SQUARE * float(weights.sum()) + damping) ** -0.5

@@ -1,0 +1,1 @@
+"""What to know before trusting a selection: checks, stability, stand-ins and drift."""

@@ -1,0 +1,1 @@
+"""All that knows Dask: its cluster, tables, files, counting and sample."""

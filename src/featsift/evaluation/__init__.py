@@ -1,0 +1,1 @@
+"""Folds, rows that belong together, metrics, the one procedure, curves and intervals."""

@@ -1,0 +1,93 @@
+"""Fit a model on some columns of a fold's training rows, and score it on the test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featsift.evaluation.folds import Fold
+from featsift.evaluation.metrics import Metric, as_metric
+from featsift.models.base import ConstantModel, FittedModel, Model, Prediction
+from featsift.models.names import as_model
+from featsift.runtime.arrays import Array, Ints
+from featsift.table.table import Table
+from featsift.table.targets.base import Target
+
+
+class Outcome(NamedTuple):
+    """`prediction` is what the metric's formula took; a general scorer leaves none.
+
+    Such a scorer gives `shuffled` instead: its mean score against shuffled test labels.
+    """
+
+    score: float
+    prediction: Array | None
+    shuffled: float = -np.inf
+
+
+class Kept(NamedTuple):
+    """A `model` that was fitted on sets of a table's `columns`."""
+
+    columns: Ints
+    model: FittedModel
+
+    def predict(self, table: Table, rows: Ints) -> list[Prediction]:
+        return self.model.predict(table.take_columns(self.columns).take_rows(rows))
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: Model
+    metric: Metric
+    n_shuffles: int = 0
+
+    @classmethod
+    def of(cls, model: Any, scoring: Any, target: Target, seed: int) -> "Judge":
+        metric = as_metric(scoring, target)
+        if model is None:
+            model = target.default_model(metric.needs_probabilities)
+        found = as_model(model, target, metric.name, seed)
+        if isinstance(scoring, str) and metric.needs_probabilities > found.gives_probabilities:
+            raise ValueError(
+                f"scoring (--scoring) {scoring!r} needs probabilities, which {found.description} "
+                "does not give. Choose another model (--model)."
+            )
+        return cls(found, metric)
+
+    def fit(self, table: Table, rows: Ints, subsets: Sequence[Ints]) -> Kept:
+        """The model for each subset of the columns. With no column, it is a constant guess."""
+        columns = np.unique(np.concatenate(subsets))
+        model = self.model if len(columns) else ConstantModel()
+        places = [columns.searchsorted(subset) for subset in subsets]
+        return Kept(columns, model.fit(table.take_columns(columns).take_rows(rows), places))
+
+    def outcomes(self, table: Table, fold: Fold, subsets: Sequence[Ints]) -> list[Outcome]:
+        """An outcome per subset of the table's columns."""
+        if sum(map(len, subsets)) > 0 and not all(map(len, subsets)):
+            return [self.outcomes(table, fold, [subset])[0] for subset in subsets]
+        predictions = self.fit(table, fold[0], subsets).predict(table, fold[1])
+        truth = table.y.take(fold[1])
+        return [self.score(prediction, truth) for prediction in predictions]
+
+    def score(self, prediction: Prediction, truth: Target) -> Outcome:
+        if self.metric.formula is not None:
+            taken = prediction.margins() if self.metric.name == "roc_auc" else prediction.answers()
+            return Outcome(self.metric.formula(truth.values, taken), taken)
+        labels, rng = truth.estimator_labels, np.random.default_rng(0)
+        y = truth.values if labels is None else labels[truth.values]
+        estimator, X = prediction.as_estimator(labels)
+        truths = [y, *(rng.permutation(y) for _ in range(self.n_shuffles))]
+        try:
+            score, *shuffled = (float(self.metric.scorer(estimator, X, each)) for each in truths)
+        except ValueError as flaw:
+            hint = " A small class may be missing from it." * (labels is not None)
+            raise ValueError(
+                f"scoring (--scoring) {self.metric.name!r} failed on a fold: {flaw}{hint}"
+            ) from flaw
+        return Outcome(score, None, float(np.mean(shuffled or -np.inf)))
+
+
+def score_fold(shared: tuple[Table, Judge], task: tuple[Fold, Sequence[Ints]]) -> list[float]:
+    table, judge = shared
+    return [outcome.score for outcome in judge.outcomes(table, *task)]

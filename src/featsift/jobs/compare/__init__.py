@@ -1,0 +1,1 @@
+"""`compare`, its protocols, and its result."""

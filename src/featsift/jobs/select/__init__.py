@@ -1,0 +1,1 @@
+"""`select`, its result, and the saved selection."""

@@ -1,0 +1,1 @@
+"""What predicts: a file or folder per model, and the table of their names."""

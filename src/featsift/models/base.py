@@ -1,0 +1,106 @@
+"""What every model does: fit some sets of columns, be kept, and predict other rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.table.table import Table
+
+
+class Prediction(ABC):
+    """One fit's say on some rows. Classes are positions among the target's."""
+
+    @abstractmethod
+    def answers(self) -> Array:
+        """A class or a number per row."""
+
+    @abstractmethod
+    def margins(self) -> Floats:
+        """Of two classes, a number that rises with the chance of the second."""
+
+    @abstractmethod
+    def as_estimator(self, labels: Array | None) -> tuple[Any, Any]:
+        """An estimator and an X for a scikit-learn scorer, which knows the classes as `labels`."""
+
+
+class FittedModel(ABC):
+    """A fit for each of some sets of a table's columns."""
+
+    @abstractmethod
+    def predict(self, table: Table) -> list[Prediction]:
+        """A prediction per set, for other rows of that table's columns."""
+
+
+class Model(ABC):
+    description: str
+    gives_probabilities = True
+
+    @abstractmethod
+    def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
+        """Fit each of the `subsets` of the table's columns. They may share work."""
+
+    def with_params(self, params: dict[str, Any]) -> Self:
+        for name in params:
+            raise ValueError(f"The model, {self.description}, has no parameter {name!r}.")
+        return self
+
+
+@dataclass(frozen=True)
+class Outputs(Prediction):
+    """`values` holds a number per row, or a row of probabilities per row."""
+
+    values: Floats
+
+    def answers(self) -> Array:
+        return self.values if self.values.ndim == 1 else self.values.argmax(axis=1)
+
+    def margins(self) -> Floats:
+        return self.values[:, -1]
+
+    def as_estimator(self, labels: Array | None) -> tuple[Any, Any]:
+        kind = _KnownAmounts if labels is None else _KnownClasses
+        return kind(self, labels), np.arange(len(self.values))
+
+
+class _Known(BaseEstimator):  # type: ignore[misc]
+    """Its X holds the numbers of rows whose outputs are known already."""
+
+    def __init__(self, outputs: Outputs, classes_: Array | None) -> None:
+        self.outputs, self.classes_ = outputs, classes_
+
+    def predict(self, X: Ints) -> Array:
+        answers = self.outputs.answers()[X]
+        return answers if self.classes_ is None else self.classes_[answers]
+
+
+class _KnownAmounts(RegressorMixin, _Known):  # type: ignore[misc]
+    pass
+
+
+class _KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
+    def predict_proba(self, X: Ints) -> Floats:
+        return self.outputs.values[X]
+
+
+class ConstantModel(Model):
+    """The mean, or each class's share of the rows."""
+
+    description = "a constant guess"
+
+    def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
+        return _Constant(table.y.mean(), len(subsets))
+
+
+@dataclass(frozen=True)
+class _Constant(FittedModel):
+    mean: Floats
+    n_subsets: int
+
+    def predict(self, table: Table) -> list[Prediction]:
+        shape = (table.n_rows, *self.mean.shape)
+        return [Outputs(np.broadcast_to(self.mean, shape))] * self.n_subsets

@@ -1,0 +1,1 @@
+"""Trees on byte codes: the coding, the grower and the forest."""

@@ -1,1 +1,0 @@
-"""The whole job: select, compare, checks, stability and the saved selection."""

@@ -1,1 +1,0 @@
-"""Folds, metrics, default models and the top-k curve."""
