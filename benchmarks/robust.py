@@ -26,7 +26,7 @@ def by_cvxpy(X, y):
     A, B = matrices(X, y)
     W = cp.Variable((A.shape[1], B.shape[1]))
     cost = cp.sum(cp.norm(A @ W - B, axis=1)) + GAMMA * cp.sum(cp.norm(W, axis=1))
-    return cp.Regression(cp.Minimize(cost)).solve()
+    return cp.Problem(cp.Minimize(cost)).solve()
 
 
 def by_recipe(X, y, optimum):

@@ -27,7 +27,7 @@ def convex_optimum(A, B, gamma, groups=None):
         penalty = cp.sum(cp.norm(W, axis=1))
     else:
         penalty = sum(weight * cp.norm(W[rows], "fro") for rows, weight in groups)
-    value = cp.Regression(cp.Minimize(cp.sum(cp.norm(A @ W - B, axis=1)) + gamma * penalty)).solve()
+    value = cp.Problem(cp.Minimize(cp.sum(cp.norm(A @ W - B, axis=1)) + gamma * penalty)).solve()
     return value, W.value
 
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.table import Table
+from featsift.table.targets.loss import LINKS
 
 
 class Prediction(ABC):
@@ -93,7 +94,8 @@ class ConstantModel(Model):
     description = "a constant guess"
 
     def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
-        return _Constant(table.y.mean(), len(subsets))
+        loss = table.rows.loss()
+        return _Constant(LINKS[loss.link](loss.start()[:, None])[0], len(subsets))
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ def by_type(declaration: Any) -> ByType:
         return call
 
     numba_overload(declaration, jit_options={"forceinline": True, "_nrt": False})(choose)
+    declaration.py_func = declaration  # As a kernel has, so that `kernel` watches its folder.
     declaration.register = lambda kind: partial(bodies.setdefault, kind)
     return cast(ByType, declaration)
 

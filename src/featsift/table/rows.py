@@ -8,15 +8,21 @@ import pandas as pd
 
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.targets.base import Target
+from featsift.table.targets.loss import Loss
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows with one number in `groups` belong together, and `times` puts the rows in order."""
+    """Rows with one number in `groups` belong together, and `times` puts the rows in order.
+
+    `offsets` has a row of raw scores for each, to which the models add their own.
+    """
 
     target: Target | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    weights: Floats | None = None
+    offsets: Floats | None = None
 
     @property
     def y(self) -> Target:
@@ -25,9 +31,16 @@ class Rows:
             raise ValueError("This method requires y to be passed, but the target y is None.")
         return self.target
 
+    def loss(self) -> Loss:
+        return self.y.loss(np.ones(len(self.y.values)) if self.weights is None else self.weights)
+
     def take(self, rows: Ints) -> "Rows":
-        parts: dict[str, Any] = {name: p for name, p in vars(self).items() if p is not None}
-        return replace(self, **{name: part.take(rows) for name, part in parts.items()})
+        parts: dict[str, Any] = {
+            name: part[rows] if isinstance(part, np.ndarray) else part.take(rows)
+            for name, part in vars(self).items()
+            if part is not None
+        }
+        return replace(self, **parts)
 
     def units(self) -> Ints:
         """Per row, the number of the independent unit that it belongs to."""

@@ -17,7 +17,7 @@ _GAP_P_VALUE = 1e-3
 _TARGET_DIRECTIONS = 4
 
 
-def coordinates(table: Table, directions: Floats) -> tuple[Variables, Floats]:
+def coordinates(table: Table, directions: Floats) -> tuple[Variables, Array]:
     """float32 variables, and a weight for each. Gaps that go with the target get one more.
 
     A text column spreads a variance of about 1 over its variables, and the weights give each its

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.table.targets.loss import Loss
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,8 @@ class Target(ABC):
         """The same with only the order of its values."""
         return self
 
-    def mean(self) -> Floats:
-        """The best constant guess."""
-        return np.asarray(self.values.mean())
+    @abstractmethod
+    def loss(self, weights: Floats) -> Loss: ...
 
     @abstractmethod
     def strata(self) -> Ints:

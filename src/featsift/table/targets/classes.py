@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
 
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.elementary import exp, log
+from featsift.runtime.kernel import kernel
 from featsift.table.targets.base import Target
+from featsift.table.targets.loss import Loss, derive_into, losses_into
 
 MAX_CLASSES = 10_000
 FEW_CLASSES = 20
 _DENSE_CLASSES = 32
+_LEAST_SHARE = 1e-9  # Of a class without a row, so that its raw score is finite.
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,10 @@ class Classes(Target):
         values = (np.cumsum(present) - 1)[self.values]
         return replace(self, values=values, classes=self.classes[present])
 
-    def mean(self) -> Floats:
-        return np.bincount(self.values, minlength=self.n_classes) / len(self.values)
+    def loss(self, weights: Floats) -> Loss:
+        if self.n_classes == 2:
+            return LogisticLoss(self.values[None] * 1.0, weights)
+        return SoftmaxLoss(self.values, self.n_classes, weights)
 
     def strata(self) -> Ints:
         return self.values
@@ -94,3 +100,83 @@ class Classes(Target):
 
     def states(self, cut: Callable[[Floats], Ints]) -> Ints:
         return self.values
+
+
+class LogisticLoss(NamedTuple):
+    """`flags` has a row of 0 and 1 per output."""
+
+    flags: Floats
+    weights: Floats
+
+    @property
+    def link(self) -> str:
+        return "logit"
+
+    def start(self) -> Floats:
+        shares = (self.flags @ self.weights / self.weights.sum()).clip(
+            _LEAST_SHARE, 1 - _LEAST_SHARE
+        )
+        return np.asarray(np.log(shares / (1 - shares)))
+
+
+@derive_into.register(LogisticLoss)
+@kernel(borrow=True)
+def _derive_logistic(loss: LogisticLoss, raw: Floats, gradients: Floats, curves: Floats) -> None:
+    for out in range(len(raw)):
+        for i in range(raw.shape[1]):
+            chance = 1 / (1 + exp(-raw[out, i]))
+            gradients[out, i] = loss.weights[i] * (chance - loss.flags[out, i])
+            curves[out, i] = loss.weights[i] * chance * (1 - chance)
+
+
+@losses_into.register(LogisticLoss)
+@kernel(borrow=True)
+def _logistic_losses(loss: LogisticLoss, raw: Floats, losses: Floats) -> None:
+    losses[:] = 0
+    for out in range(len(raw)):
+        for i in range(len(losses)):
+            against = raw[out, i] * (1 - 2 * loss.flags[out, i])
+            losses[i] += loss.weights[i] * log(1 + exp(against))
+
+
+class SoftmaxLoss(NamedTuple):
+    """An output per class."""
+
+    classes: Ints
+    n_classes: int
+    weights: Floats
+
+    @property
+    def link(self) -> str:
+        return "softmax"
+
+    def start(self) -> Floats:
+        sizes = np.bincount(self.classes, self.weights, self.n_classes)
+        return np.asarray(np.log(np.maximum(sizes / sizes.sum(), _LEAST_SHARE)))
+
+
+@derive_into.register(SoftmaxLoss)
+@kernel(borrow=True)
+def _derive_softmax(loss: SoftmaxLoss, raw: Floats, gradients: Floats, curves: Floats) -> None:
+    totals = curves[0]  # The first output comes last, and only then overwrites them.
+    totals[:] = 0
+    for out in range(len(raw)):
+        for i in range(len(totals)):
+            gradients[out, i] = exp(raw[out, i])
+            totals[i] += gradients[out, i]
+    for out in range(len(raw) - 1, -1, -1):
+        for i in range(len(totals)):
+            chance = gradients[out, i] / totals[i]
+            gradients[out, i] = loss.weights[i] * (chance - (loss.classes[i] == out))
+            curves[out, i] = loss.weights[i] * chance * (1 - chance)
+
+
+@losses_into.register(SoftmaxLoss)
+@kernel(borrow=True)
+def _softmax_losses(loss: SoftmaxLoss, raw: Floats, losses: Floats) -> None:
+    losses[:] = 0
+    for out in range(len(raw)):
+        for i in range(len(losses)):
+            losses[i] += exp(raw[out, i])
+    for i in range(len(losses)):
+        losses[i] = loss.weights[i] * (log(losses[i]) - raw[loss.classes[i], i])
