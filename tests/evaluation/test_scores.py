@@ -3,11 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as theirs
-from sklearn.metrics.pairwise import rbf_kernel
 
 from featsift.evaluation import metrics
 from featsift.evaluation.curve import Curve, coarse_sizes
-from featsift.models.names import mixed_kernel
 from featsift.models.nearest import nearest_rows
 
 
@@ -21,12 +19,6 @@ def test_metrics_are_scikit_learns(seed):
     assert metrics.roc_auc(truth % 2, guess) == pytest.approx(
         theirs.roc_auc_score(truth % 2, guess)
     )
-
-
-def test_the_kernel_is_scikit_learns():
-    first, second = np.random.default_rng(0).normal(size=(2, 20, 7))
-    expected = rbf_kernel(first, second) + first @ second.T / 7
-    np.testing.assert_allclose(mixed_kernel(first, second), expected)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 9))

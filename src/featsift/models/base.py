@@ -45,6 +45,10 @@ class Model(ABC):
     def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
         """Fit each of the `subsets` of the table's columns. They may share work."""
 
+    def with_slope(self, slope: float) -> Self:
+        """The same with its scores multiplied, if it gives raw scores."""
+        return self
+
     def with_params(self, params: dict[str, Any]) -> Self:
         for name in params:
             raise ValueError(f"The model, {self.description}, has no parameter {name!r}.")
@@ -53,12 +57,22 @@ class Model(ABC):
 
 @dataclass(frozen=True)
 class Outputs(Prediction):
-    """`values` holds a number per row, or a row of probabilities per row."""
+    """`values` holds a number per row, or a row of probabilities per row.
+
+    With the classes' `shares`, the answers are those for equally common classes. `raw` has the
+    starting raw scores, and what the columns add to them.
+    """
 
     values: Floats
+    shares: Floats | None = None
+    raw: tuple[Floats, Floats] | None = None
 
     def answers(self) -> Array:
-        return self.values if self.values.ndim == 1 else self.values.argmax(axis=1)
+        if self.values.ndim == 1:
+            return self.values
+        # A class without a training row has a share of almost 0, and must not win by that.
+        shares = 1.0 if self.shares is None else np.where(self.shares > 1e-8, self.shares, 1.0)
+        return np.asarray((self.values / shares).argmax(axis=1))
 
     def margins(self) -> Floats:
         return self.values[:, -1]

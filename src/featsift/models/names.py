@@ -1,89 +1,58 @@
 """The one table of model names."""
 
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
-
 from featsift.models.base import Model
-from featsift.models.estimator import SCALED, WITH_GAPS, EstimatorModel
-from featsift.runtime.arrays import Floats
+from featsift.models.boosted import BoostedModel
+from featsift.models.estimator import EstimatorModel
+from featsift.models.kernel import KernelModel
+from featsift.models.linear import LinearModel
+from featsift.models.suited import SuitedModel
 from featsift.runtime.options import check_choice
+from featsift.table.encoder import SCALED
 from featsift.table.targets.base import Target
 
+
+def _forest(target: Target, seed: int, is_balanced: bool) -> Model:
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    forest = ExtraTreesRegressor()
+    if target.n_classes:
+        forest = ExtraTreesClassifier(class_weight="balanced" if is_balanced else None)
+    forest.set_params(n_estimators=50, min_samples_leaf=3, random_state=seed)
+    return EstimatorModel(forest, SCALED, "extremely randomised trees", tames=True)
+
+
+def _nearest(target: Target, _seed: int, _is_balanced: bool) -> Model:
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    estimator = KNeighborsClassifier(1) if target.n_classes else KNeighborsRegressor(1)
+    return EstimatorModel(estimator, SCALED, "the nearest neighbour", tames=True)
+
+
+def _own(kind: Callable[[int, bool], Model]) -> Callable[[Target, int, bool], Model]:
+    return lambda _target, seed, is_balanced: kind(seed, is_balanced)
+
+
+# Name: what makes the model from the target, the seed, and whether classes count equally.
 MODELS = {
-    "svm": "a support vector machine with a Gaussian and a linear kernel",
-    "boosting": "gradient-boosted trees",
-    "forest": "extremely randomised trees",
-    "linear": "a linear model",
-    "1nn": "the nearest neighbour",
+    "auto": _own(SuitedModel),
+    "linear": _own(LinearModel),
+    "kernel": _own(KernelModel),
+    "svm": _own(KernelModel),
+    "boosting": _own(BoostedModel),
+    "forest": _forest,
+    "1nn": _nearest,
 }
 
 
 def as_model(model: Any, target: Target, metric: str, seed: int) -> Model:
-    """From a name in MODELS, or a scikit-learn estimator."""
-    if isinstance(model, str):
-        check_choice("model (--model)", model, MODELS)
-        style = WITH_GAPS if model == "boosting" else SCALED
-        return EstimatorModel(_named(model, target, metric, seed), style, MODELS[model], tames=True)
+    """From a name in MODELS, a scikit-learn estimator, or None for the default."""
+    if model is None or isinstance(model, str):
+        check_choice("model (--model)", model or "auto", MODELS)
+        is_balanced = target.n_classes > 0 and metric in ("balanced_accuracy", "recall_macro")
+        return MODELS[model or "auto"](target, seed, is_balanced)
     if not hasattr(model, "fit") or isinstance(model, type):
         raise ValueError(f"model must be an estimator or one of {list(MODELS)}; got {model!r}.")
     return EstimatorModel.of(model, target)
-
-
-def mixed_kernel(first: Floats, second: Floats) -> Floats:
-    """A Gaussian kernel for interactions, plus a linear one so that trends go on past the data.
-
-    BLAS makes it many times faster on wide tables than the machine's own loop.
-    """
-    products = first @ second.T
-    exponents = 2 * products - np.einsum("ij,ij->i", first, first)[:, None]
-    exponents -= np.einsum("ij,ij->i", second, second)
-    exponents /= first.shape[1]
-    products /= first.shape[1]
-    return np.asarray(np.add(np.exp(exponents, out=exponents), products, out=products))
-
-
-def _named(name: str, target: Target, metric: str, seed: int) -> Any:
-    is_regression = not target.n_classes
-    weights = "balanced" if metric == "balanced_accuracy" else None
-    if name == "1nn":
-        return KNeighborsRegressor(1) if is_regression else KNeighborsClassifier(1)
-    if name == "linear":
-        return Ridge() if is_regression else LogisticRegression(class_weight=weights, max_iter=500)
-    if name == "svm" and is_regression:
-        machine = SVR(kernel=mixed_kernel)
-        return TransformedTargetRegressor(
-            machine, transformer=StandardScaler(), check_inverse=False
-        )
-    if name == "svm":
-        return SVC(kernel=mixed_kernel, class_weight=None if metric == "accuracy" else "balanced")
-    if name == "forest":
-        forest = (
-            ExtraTreesRegressor() if is_regression else ExtraTreesClassifier(class_weight=weights)
-        )
-        return forest.set_params(n_estimators=50, min_samples_leaf=3, random_state=seed)
-    # Small trees on coarse bins vary less from fold to fold, so k is chosen more surely.
-    options = {
-        "max_iter": 50,
-        "learning_rate": 0.2,
-        "max_leaf_nodes": 8,
-        "max_bins": 63,
-        "l2_regularization": min(10.0, len(target.values) / 300),
-        "min_samples_leaf": min(40, max(2, len(target.values) // 30)),
-        "early_stopping": False,
-        "random_state": seed,
-    }
-    if is_regression:
-        return HistGradientBoostingRegressor(**options)
-    return HistGradientBoostingClassifier(class_weight=weights, **options)

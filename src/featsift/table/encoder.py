@@ -26,6 +26,9 @@ class Style(NamedTuple):
     marks_from: float = np.inf  # From this share of gaps on, a variable of its own marks them.
 
 
+SCALED = Style(trims=True, marks_from=0.05)  # For the models that have a name.
+
+
 class Levels(NamedTuple):
     """A text column's state per level, and per state the share of the rows without a gap."""
 

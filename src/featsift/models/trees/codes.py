@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featsift.models.trees.state import GAP, N_CODES
+from featsift.models.trees.state import GAP, N_CODES, inner, signed
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
@@ -81,23 +81,30 @@ def _code_columns(
     block: Floats, ordered: Floats, row_order: Ints, edges: Floats, codes: Array, n_codes: Ints
 ) -> None:
     for j in range(len(block)):
-        column, coded = block[j], codes[j]
-        n_codes[j] = _find_edges(ordered[j], edges)
-        for i in range(n_codes[j], N_CODES):
-            edges[i] = np.inf
-        for i in range(WIDTH):
-            edges[N_CODES + i] = edges[i * WIDTH]
-        # A search in two steps of sixteen ways, which has no branch to mispredict.
-        coarse = load(edges, N_CODES, WIDTH)
-        for i in range(len(row_order)):
-            value = column[np.uint64(row_order[i])]
-            first = WIDTH * (popcount(bits(coarse <= value) | np.uint64(1)) - 1)
-            code = first + popcount(bits(load(edges, first, WIDTH) <= value)) - 1
-            coded[i] = code & GAP  # No edge is below NaN, so its code is -1 until here.
+        n_codes[j] = find_edges(ordered[j], edges, signed(GAP))
+        code_column(block[j], row_order, edges, n_codes[j], codes[j])
 
 
+@inner
 @kernel(borrow=True)
-def _find_edges(ordered: Floats, edges: Floats) -> int:
+def code_column(column: Floats, rows: Ints, edges: Floats, n_codes: int, coded: Array) -> None:
+    """`edges` has room for N_CODES + WIDTH numbers, and starts with each code's least value."""
+    for i in range(n_codes, N_CODES):
+        edges[i] = np.inf
+    for i in range(WIDTH):
+        edges[N_CODES + i] = edges[i * WIDTH]
+    # A search in two steps of sixteen ways, which has no branch to mispredict.
+    coarse = load(edges, N_CODES, WIDTH)
+    for i in range(len(rows)):
+        value = column[np.uint64(rows[i])]
+        first = WIDTH * (popcount(bits(coarse <= value) | np.uint64(1)) - 1)
+        code = first + popcount(bits(load(edges, first, WIDTH) <= value)) - 1
+        coded[i] = code & GAP  # No edge is below NaN, so its code is -1 until here.
+
+
+@inner
+@kernel(borrow=True)
+def find_edges(ordered: Floats, edges: Floats, most: int) -> int:
     """Write the least value of each code, and return how many codes there are."""
     n_values = len(ordered)
     while n_values > 1 and ordered[n_values - 1] != ordered[n_values - 1]:
@@ -106,13 +113,13 @@ def _find_edges(ordered: Floats, edges: Floats) -> int:
     for i in range(1, n_values):
         n_runs += ordered[i] != ordered[i - 1]
     if n_runs == n_values:
-        n_edges = min(n_values, GAP)
+        n_edges = min(n_values, most)
         for code in range(n_edges):
             edges[code] = ordered[int(code * (n_values / n_edges))]
         return n_edges
     # A run of equal values is placed half by its middle row and half by its rank among the runs.
     # So a common value, such as zero, has a code to itself, and leaves codes for the others.
-    per_run, per_row = (GAP / 2 / n_runs, GAP / 4 / n_values) if n_runs > GAP else (1.0, 0.0)
+    per_run, per_row = (most / 2 / n_runs, most / 4 / n_values) if n_runs > most else (1.0, 0.0)
     n_edges, last_place, run, start = 0, -1, 0, 0
     for stop in range(1, n_values + 1):
         if stop == n_values or ordered[stop] != ordered[stop - 1]:

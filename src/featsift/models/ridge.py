@@ -1,0 +1,153 @@
+"""Ridge regression on any loss, for the first few features, the first few more, and so on.
+
+Near its start a loss is a weighted sum of squares. One Cholesky factor of that holds the fit of
+every prefix of the features, with its exact leave-one-out scores, which choose the penalty. Any
+other loss then takes its scale from those scores, and descends to its own minimum.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from featsift.models.descent import calibrate, descend
+from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.kernel import kernel
+from featsift.table.rows import Rows
+from featsift.table.targets.loss import constant_raw, derivatives
+
+_JUDGED_ROWS = 3_000
+_STRONGEST, _STEP, _N_PENALTIES = 150, 5.0, 11  # The first counts rows.
+_FREE = 1e-9  # The intercept's penalty, as a share of the rows' weight.
+_SCALE_DOUBT = 0.3
+
+
+class RidgeFit(NamedTuple):
+    """`coef` has a row per output: the intercept, then the features' coefficients.
+
+    `left_out` has the raw scores of the `judged` rows, each from a fit without that row.
+    """
+
+    coef: Floats
+    left_out: Floats
+
+    def scores(self, features: Floats) -> Floats:
+        """What it adds to the starting raw scores. `features` may have more rows than it needs."""
+        return np.asarray(self.coef[:, 1:] @ features[: self.coef.shape[1] - 1] + self.coef[:, :1])
+
+
+class Ridge:
+    """What all fits to some training rows share."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.loss = rows.loss()
+        self.base = constant_raw(self.loss, rows.offsets)
+        gradients, curvatures = derivatives(self.loss, self.base)
+        self.pulls, self.weights = -gradients, curvatures.mean(axis=0)
+        self.judged, self._judged_loss = np.arange(len(self.weights)), self.loss
+        if len(self.judged) > _JUDGED_ROWS:
+            drawn = np.random.default_rng(0).permutation(self.judged)[:_JUDGED_ROWS]
+            self.judged = np.sort(drawn)
+            self._judged_loss = rows.take(self.judged).loss()
+
+    def fit(self, features: Floats, descends: bool = True) -> RidgeFit:
+        """`features` has one per row, of about the same variance. They may outnumber the rows."""
+        if len(features) <= features.shape[1]:
+            return self.path(features, np.array([len(features)]), descends)[0]
+        products = features.T @ features
+        products[np.diag_indices_from(products)] += 1e-9 * products.trace() / len(products) + 1e-12
+        factor = lapack.dpotrf(products, clean=True)[
+            0
+        ]  # Its rows are features with those products.
+        (fit,) = self.path(factor, np.array([len(factor)]), descends=False)
+        slopes = features @ lapack.dtrtrs(factor, fit.coef[:, 1:].T)[0]
+        return fit._replace(coef=np.column_stack([fit.coef[:, 0], slopes.T]))
+
+    def path(self, features: Floats, sizes: Ints, descends: bool = True) -> list[RidgeFit]:
+        """A fit for each of the ascending `sizes`."""
+        design = np.vstack([np.ones(features.shape[1]), features[: sizes[-1]]])
+        rooted = design * np.sqrt(self.weights)
+        gram, pulled = rooted @ rooted.T, np.asfortranarray(design @ self.pulls.T)
+        judged = (design, self.pulls, self.weights)
+        if len(self.judged) < len(self.weights):
+            judged = tuple(part.take(self.judged, axis=-1) for part in judged)  # type: ignore[assignment]
+
+        errors, choices = np.full(len(sizes), np.inf), np.zeros(len(sizes), np.int64)
+        left_out = np.zeros((len(sizes), *judged[1].shape))
+        shape = np.append(0, np.ones(sizes[-1]))
+        per_row = (gram.trace() - gram[0, 0] or gram[0, 0]) / len(self.weights)
+        penalty = per_row * min(2 * len(self.weights), _STRONGEST)
+        tried: list[tuple[Floats, Floats, Floats]] = []
+        while len(tried) < _N_PENALTIES:  # From the strongest down, while any size gains by it.
+            penalties = penalty * shape + _FREE * gram[0, 0]
+            factor = lapack.dpotrf(gram + np.diag(penalties), lower=True, clean=True)[0]
+            whitened = blas.dtrsm(1.0, factor, judged[0].T, side=True, lower=True, trans_a=True).T
+            loadings = blas.dtrsm(1.0, factor, pulled, lower=True).T
+            tried.append((penalties, factor, loadings))
+            best = errors, choices, left_out, len(tried) - 1
+            if not _leave_one_out(whitened, loadings, judged[1], judged[2], sizes, *best):
+                break
+            penalty /= _STEP
+        return [
+            self._finish(design[: size + 1], *tried[choice], scores, descends)
+            for size, choice, scores in zip(sizes, choices, left_out, strict=True)
+        ]
+
+    def _finish(
+        self,
+        design: Floats,
+        penalties: Floats,
+        factor: Floats,
+        loadings: Floats,
+        left_out: Floats,
+        descends: bool,
+    ) -> RidgeFit:
+        size, base = len(design), self.base[:, self.judged]
+        root = lapack.dtrtri(factor[:size, :size], lower=True)[0]
+        coef = loadings[:, :size] @ root
+        if self.loss.link == "identity":
+            return RidgeFit(coef, base + left_out)
+        slope, shifts = calibrate(self._judged_loss, base, left_out, _SCALE_DOUBT)
+        coef *= slope
+        coef[:, 0] += shifts
+        if descends:  # Scores that are `slope` times as large have as much less curvature.
+            raw, softer = self.base + coef @ design, penalties[:size] / slope
+            descend(self.loss, raw, design, root.T @ root, softer, coef)
+        return RidgeFit(coef, base + slope * left_out + shifts[:, None])
+
+
+@kernel(reorder=True)
+def _leave_one_out(
+    whitened: Floats,
+    loadings: Floats,
+    pulls: Floats,
+    weights: Floats,
+    sizes: Ints,
+    errors: Floats,
+    choices: Ints,
+    left_out: Floats,
+    choice: int,
+) -> bool:
+    """Keep the scores of each size whose error falls, and say whether there was one."""
+    n_outputs, n_rows = pulls.shape
+    fitted, scores = np.zeros((n_outputs, n_rows)), np.zeros((n_outputs, n_rows))
+    reach, done, has_gained = np.zeros(n_rows), 0, False
+    for step in range(len(sizes)):
+        for j in range(done, sizes[step] + 1):
+            for i in range(n_rows):
+                reach[i] += whitened[j, i] * whitened[j, i]
+            for out in range(n_outputs):
+                for i in range(n_rows):
+                    fitted[out, i] += loadings[out, j] * whitened[j, i]
+        done, error = sizes[step] + 1, 0.0
+        for out in range(n_outputs):
+            for i in range(n_rows):
+                free = max(1 - weights[i] * reach[i], 1e-9)
+                score = scores[out, i] = (fitted[out, i] - reach[i] * pulls[out, i]) / free
+                error += score * (weights[i] * score - 2 * pulls[out, i])
+        if error < errors[step] - 2e-4 * abs(error):
+            errors[step], choices[step], has_gained = error, choice, True
+            for out in range(n_outputs):
+                for i in range(n_rows):
+                    left_out[step, out, i] = scores[out, i]
+    return has_gained

@@ -1,0 +1,54 @@
+"""The default model: the linear, the kernel or the boosted one, as the training rows advise."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from featsift.models.boosted import held_rows, tree_fit, try_trees
+from featsift.models.kernel import kernel_fit
+from featsift.models.linear import LinearScorer, linear_fits
+from featsift.models.ridge import RidgeFit
+from featsift.models.scoring import Forms, Scorer, ScoringModel
+from featsift.runtime.arrays import Floats, Ints
+from featsift.table.targets.loss import row_losses
+
+_FEW_COLUMNS = 8
+_ROWS_FOR_TREES = 200  # With fewer, the held rows cannot tell the models apart.
+_MOST_KERNEL_ROWS = (
+    3_000  # In all its fits together. With more rows, trees are as good, and faster.
+)
+
+
+class SuitedModel(ScoringModel):
+    description = "a linear, a kernel or a boosted model, whichever did best in the training rows"
+
+    def scorers(self, training: Forms, subsets: Sequence[Ints]) -> Sequence[Scorer]:
+        """The small subsets share one choice, made on their middle one, and so do the others."""
+        pairs = zip(subsets, linear_fits(training, subsets), strict=True)
+        bands = groupby(pairs, lambda pair: len(pair[0]) > _FEW_COLUMNS)
+        return [each for _, band in bands for each in _best(training, *zip(*band, strict=True))]
+
+
+def _best(training: Forms, subsets: Sequence[Ints], lines: Sequence[RidgeFit]) -> Sequence[Scorer]:
+    middle, judged, n_rows = len(subsets) // 2, training.ridge.judged, training.table.n_rows
+    probe, leader, curve = subsets[middle], lines[middle].left_out, None
+    if n_rows * len(subsets) <= _MOST_KERNEL_ROWS:
+        curve, left_out = kernel_fit(training, probe)
+        is_better = _is_clearly_better(training, judged, left_out, leader)
+        curve, leader = (curve, left_out) if is_better else (None, leader)
+    if n_rows >= max(_ROWS_FOR_TREES, len(probe)):
+        held = held_rows(training)
+        schedule, raw = try_trees(training, probe, held)
+        if _is_clearly_better(training, held, raw, leader.take(judged.searchsorted(held), axis=1)):
+            return [tree_fit(training, own, schedule) for own in subsets]
+    if curve is not None:
+        return [curve if own is probe else kernel_fit(training, own)[0] for own in subsets]
+    return [LinearScorer(own, fit.coef) for own, fit in zip(subsets, lines, strict=True)]
+
+
+def _is_clearly_better(training: Forms, rows: Ints, rival: Floats, leader: Floats) -> bool:
+    """By half a standard error, so that the simpler model wins a tie."""
+    loss = training.table.rows.take(rows).loss()
+    gains = row_losses(loss, leader) - row_losses(loss, rival)
+    return bool(gains.mean() > 0.5 * gains.std() / np.sqrt(len(gains)))
