@@ -26,7 +26,7 @@ from featsift.table.names import fold, listing, tidy
 _FLAGS = {"true": True, "false": False}
 _PROBE = 60  # Cells tried before a whole column is parsed as numbers or dates.
 _FEW, _RARE = 10, 0.05
-_TEXT = pd.StringDtype(na_value=np.nan)
+TEXT = pd.StringDtype(na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Column:
 
     def text(self, gaps: frozenset[str] = GAPS_IN_TEXT) -> Any:
         gaps = gaps.union(self.style.options.missing)
-        return pd.array([None if c in gaps else c for c in self.cells], _TEXT).take(self.codes)
+        return pd.array([None if c in gaps else c for c in self.cells], TEXT).take(self.codes)
 
     def verbatim(self) -> Any:
         """The cells as written. Only decimal commas change, as they would not survive a CSV."""
@@ -82,7 +82,7 @@ class Column:
                 " ".join(number).strip() if number and number[0] not in cell else cell
                 for number, cell in zip(parsed, cells, strict=True)
             ]
-        return pd.array([cell or None for cell in cells], _TEXT).take(self.codes)
+        return pd.array([cell or None for cell in cells], TEXT).take(self.codes)
 
     def _numbers(self) -> Any:
         mark = self._decimal_mark()

@@ -1,5 +1,6 @@
 """Separated text becomes a typed frame. Spreadsheets come through here too."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress, islice
 
@@ -19,9 +20,16 @@ _SAMPLE_CELLS = 20_000
 
 
 def read_delimited(
-    data: bytes, request: Request, sep: str | None = None, mark: str | None = None
+    data: bytes,
+    request: Request,
+    sep: str | None = None,
+    mark: str | None = None,
+    described: Collection[int] = (),
 ) -> pd.DataFrame:
-    """`sep` and `mark` are the separator and the decimal mark, where the caller knows them."""
+    """`sep` and `mark` are the separator and the decimal mark, where the caller knows them.
+
+    With features in rows, the columns at `described` are known to be no samples.
+    """
     options = request.options
     sep = sep or options.sep or find_separator(data, options)
     layout = find_layout(head_of(data, sep, options), options, request.notes)
@@ -30,7 +38,7 @@ def read_delimited(
     mark = options.decimal or mark or decimal_mark(chain.from_iterable(layout.sample))
     style = Style(options, request.notes, mark, sep, lambda i: f"row {grid.lines[i]}")
     if options.features_in_rows:
-        return _turned(grid, header, style, request)
+        return _turned(grid, header, style, request, described)
     frame = _typed(grid, header, style, request, has_row_names=layout.has_header)
     if layout.is_header_short and isinstance(frame.index, pd.RangeIndex):
         raise ValueError(
@@ -40,6 +48,20 @@ def read_delimited(
     if layout.is_header_short:
         request.notes.add("The header is one name short, so the first column holds row names.")
     return frame
+
+
+def read_cells(
+    columns: Mapping[str, Sequence[str]], ids: pd.Index, request: Request
+) -> pd.DataFrame:
+    """What a file says of each sample outside its table. Doubtful columns become text."""
+    groups = request.plan(list(columns), "line", range(len(columns)))
+    if not groups:
+        return pd.DataFrame(index=ids)
+    grid = grid_of(enumerate(zip(*columns.values(), strict=True)), len(columns))
+    options = request.options
+    style = Style(options, request.notes, options.decimal, "\t", lambda i: f"sample {ids[i]!r}")
+    typed = _columns(grid, groups, style, replace(request, lenient=list(columns)))
+    return assemble(typed, groups).set_axis(ids)
 
 
 def _typed(
@@ -90,7 +112,7 @@ def _columns(
     if not name_of:
         return pd.DataFrame(index=pd.RangeIndex(len(grid.lines)))
     as_text = set(match_names(request.options.text, list(groups)).values())
-    lenient = set(match_names(request.lenient, list(groups)).values())
+    lenient = {*match_names(request.lenient, list(groups)).values(), *request.maybe_ids}
     positions, gaps = sorted(name_of), request.options.missing_numbers
     as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
     numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
@@ -108,9 +130,10 @@ def _columns(
     for j, column in columns.items():
         try:
             typed[j] = column.text() if column.name in as_text else column.typed()
-        except ValueError:
+        except ValueError as doubt:
             if column.name not in lenient:
                 raise
+            request.doubts[column.name] = doubt
             typed[j] = column.text()
     if request.wanted is not None:
         plain = numbers.columns.tolist()
@@ -135,9 +158,11 @@ def _wordy(grid: Grid, style: Style) -> set[int]:
     return found
 
 
-def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd.DataFrame:
+def _turned(
+    grid: Grid, header: list[str], style: Style, request: Request, described: Collection[int]
+) -> pd.DataFrame:
     """An expression matrix: a row per feature, named in the first column; a column per sample."""
-    everything = range(grid.width)
+    everything = [j for j in range(grid.width) if j not in described]
     gaps = request.options.missing_numbers
     numbers, cells = grid.parse(
         everything, {0} | grid.coded | _wordy(grid, style), style.mark, gaps
@@ -152,13 +177,17 @@ def _turned(grid: Grid, header: list[str], style: Style, request: Request) -> pd
     if len(wordy) == len(used):  # Then the features themselves are text.
         wordy = []
     first = used[0]
-    if first not in wordy and _is_measure(columns[first].filled if first in columns else []):
+    if (
+        not described
+        and first not in wordy
+        and _is_measure(columns[first].filled if first in columns else [])
+    ):
         if wordy:
             first = wordy[0]
         else:
             request.notes.add("Took the numbers in the first column for the features' names.")
-    if described := [header[j] for j in wordy if j != first]:
-        request.notes.add("Left out columns that describe features: {}.", *described)
+    if left_out := [header[j] for j in sorted({*described, *wordy} - {first})]:
+        request.notes.add("Left out columns that describe features: {}.", *left_out)
     samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
     written, codes = (
@@ -196,7 +225,7 @@ def _sample_ids(header: list[str], samples: list[int]) -> pd.Index:
         raise ValueError(f"With {option('features_in_rows')}, it has no column of numbers.")
     if not any(header):
         return pd.RangeIndex(len(samples))
-    index = pd.Index([header[j] for j in samples], dtype="str")
+    index = pd.Index([header[j] for j in samples])
     if index.has_duplicates:
         raise ValueError(
             f"Sample {index[index.duplicated()][0]!r} heads more than one column. Give each column "

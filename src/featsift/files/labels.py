@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from featsift.files.cells import LOOKALIKES
+from featsift.files.cells import LOOKALIKES, TEXT
 from featsift.files.notes import Notes
 from featsift.files.numbers import GAPS
 from featsift.files.options import option
@@ -32,4 +32,4 @@ def tidy_labels(y: pd.Series, notes: Notes) -> pd.Series:
         f"{y.name!r} in {option('text')}.",
         *sorted(label for label in merged if merged[label] != label),
     )
-    return y.astype("str").map(merged)
+    return y.astype(TEXT).map(merged)

@@ -4,6 +4,7 @@ import gzip
 import io
 import math
 import re
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +59,32 @@ def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, 
         raise ValueError("It is empty.")
     if X.shape[1] > MAX_MATRIX_COLUMNS:
         raise ValueError(f"It has {X.shape[1]:,} columns; the limit is {MAX_MATRIX_COLUMNS:,}.")
-    if sparse.issparse(X) and X.format in ("csr", "csc"):
-        with parsing("a sparse matrix"):
-            X.check_format(full_check=True)  # SciPy's routines trust the indices.
+    check_indices(X)
     labels = _first_called((str(target).strip().lower(), *_LABEL_NAMES), list(variables))
     if labels is None:
         return X, None
     return X, _as_labels(variables[labels], labels, X.shape, request)
+
+
+def as_frame(X: Any, names: Sequence[Hashable]) -> pd.DataFrame:
+    """A sparse matrix gives sparse columns."""
+    if not sparse.issparse(X):
+        native = X.astype(X.dtype.newbyteorder("="), copy=False)
+        return pd.DataFrame(native, columns=names, copy=False)
+    # pandas' own conversion would turn the zeros of a float matrix into gaps.
+    frame = pd.DataFrame.sparse.from_spmatrix(X.astype(np.float64))
+    arrays = (column.array for _, column in frame.items())
+    with_zeros = (
+        pd.arrays.SparseArray(array.sp_values, array.sp_index, fill_value=0.0) for array in arrays
+    )
+    return pd.DataFrame(dict(zip(names, with_zeros, strict=True)), copy=False)
+
+
+def check_indices(X: Any) -> None:
+    """SciPy's routines trust a sparse matrix's indices, and a damaged file's would crash them."""
+    if sparse.issparse(X) and X.format in ("csr", "csc"):
+        with parsing("a sparse matrix"):
+            X.check_format(full_check=True)
 
 
 def _first_called(wanted: tuple[str, ...], names: list[str]) -> str | None:
@@ -74,6 +94,7 @@ def _first_called(wanted: tuple[str, ...], names: list[str]) -> str | None:
 def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request) -> pd.Series:
     n_rows = shape[0]
     if sparse.issparse(values):
+        check_indices(values)
         check_size(8 * math.prod(values.shape), 1)
         values = values.toarray()
     is_grid = values.ndim == 2 and len(values) == n_rows < values.size

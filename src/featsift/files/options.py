@@ -27,6 +27,7 @@ class FileOptions:
     decimal: str | None = None
     encoding: str | None = None
     sheet: str | int | None = None
+    layer: str | None = None
     features_in_rows: bool = False
     samples: StrPath | None = None
     duplicates: str | None = None

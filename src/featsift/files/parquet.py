@@ -5,6 +5,7 @@ from types import ModuleType
 
 import pandas as pd
 
+from featsift.files.cells import TEXT
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
 from featsift.files.source import WAY_OUT, parsing
@@ -26,8 +27,8 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     with parsing("a Parquet file"), library.ParquetFile(path) as file:
         columns = None
         if request.wanted is not None and not request.options.features_in_rows:
-            request.seen.extend(names := file.schema_arrow.names)
-            columns = list(match_names(request.wanted, names).values())
+            chosen = request.choose(names := file.schema_arrow.names)
+            columns = [name for name in dict.fromkeys(names) if name in chosen]
         width = file.metadata.num_columns if columns is None else len(columns)
         require_memory(16 * file.metadata.num_rows * width, "Reading it", WAY_OUT)
         table = file.read(columns, use_pandas_metadata=True)
@@ -44,7 +45,7 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
     frame = assemble(frame.set_axis(range(len(names)), axis=1), groups)
     for name in match_names(request.options.text, list(groups)).values():
         column = frame[name].convert_dtypes()  # Spares whole numbers with gaps a ".0".
-        frame[name] = column.astype("str").where(column.notna())
+        frame[name] = column.astype(TEXT).where(column.notna())
     if gaps := request.options.missing:
         frame = frame.mask(frame.isin([*gaps, *request.options.missing_numbers]))
     return frame

@@ -14,15 +14,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from featsift.files import matrices
-from featsift.files.delimited import read_delimited
+from featsift.files import h5ad, matrices
+from featsift.files.cells import TEXT
 from featsift.files.labels import tidy_labels
 from featsift.files.options import FileOptions, StrPath, option
 from featsift.files.request import Request
 from featsift.files.samples import join_samples
 from featsift.files.source import WAY_OUT, read_utf8, suffix_of
+from featsift.files.text import read_text
 from featsift.runtime.memory import TooLargeError, require_memory
 from featsift.runtime.options import nearest
+from featsift.table.assay import Assay
+from featsift.table.convert import as_table
+from featsift.table.counts import looks_like_counts
+from featsift.table.identifiers import find_identifiers, is_id_name
 from featsift.table.names import find_column, fold, listing, match_names
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -31,17 +36,19 @@ _PARQUET = (".parquet", ".pq")
 TABLE_READERS = {
     **dict.fromkeys(_PARQUET, "parquet:read_parquet"),
     **dict.fromkeys(_WORKBOOKS, "workbook:read_workbook"),
+    ".h5ad": "h5ad:read_h5ad",
 }
 _UNREAD = re.compile(
-    r"\.(arff|arrow|bz2|dta|feather|h5|h5ad|html|jsonl?|mtx|npy|pdf|pickle|pkl|rdata|rds|sas7bdat|"
-    r"sav|xml|xz|zip)"
+    r"\.(arff|arrow|bz2|dta|feather|gctx|h5|html|jsonl?|loom|mtx|npy|pdf|pickle|pkl|rdata|rds|"
+    r"sas7bdat|sav|xml|xz|zip)"
 )
 _TARGET = "The target (-t)"
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`X` is a frame, or for a matrix file an array or sparse matrix with columns x0, x1, ...
+    """`X` is a frame, or for a matrix file an array or sparse matrix with columns x0, x1, ...,
+    or for an .h5ad file an AnnData object.
 
     `y` has gaps where rows are unlabelled. `task` is set only where the file settles it.
     """
@@ -70,7 +77,7 @@ class Excerpt:
         """The form to write to `path`: formats that have types get the typed values."""
         if suffix_of(Path(path)) not in (*_WORKBOOKS, *_PARQUET):
             return self.verbatim
-        is_text = [dtype == "str" for dtype in self.verbatim.dtypes]
+        is_text = [dtype == TEXT for dtype in self.verbatim.dtypes]
         exact = self.verbatim.columns[np.logical_not(is_text)]
         frame = self.typed.copy()
         frame[exact] = self.verbatim[exact]
@@ -82,9 +89,10 @@ class FileNote(UserWarning):
 
 
 def read(path: StrPath, **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, MATLAB, .npz or svmlight file as people really save it.
+    """Read a CSV, TSV, Excel, Parquet, MATLAB, .npz or svmlight file as people really save it,
+    or a GEO series matrix, .h5ad, featureCounts, HTSeq or GCT file as it was downloaded.
 
-    The options are those of the command line: `sep`, `decimal`, `encoding`, `sheet`,
+    The options are those of the command line: `sep`, `decimal`, `encoding`, `sheet`, `layer`,
     `features_in_rows`, `samples`, `duplicates`, `header_row`, `skip_rows`, `ragged`, `missing`,
     `text`, `stray_words` and `dates`. Where the file is ambiguous, a ValueError names the one to
     set. What was skipped or left unmatched is told in `FileNote` warnings.
@@ -92,6 +100,12 @@ def read(path: StrPath, **options: Any) -> pd.DataFrame:
     request = Request(FileOptions(**options))
     frame = _read_frame(_existing(path), request)
     _check_text_option(request)
+    if request.doubts:
+        request.notes.add(
+            f"Read as text, for mixing numbers or dates with words: {{}}. See "
+            f"{option('stray_words')} and {option('dates')}.",
+            *request.doubts,
+        )
     for note in request.notes.sentences():
         warnings.warn(note, FileNote, stacklevel=2)
     return frame
@@ -108,6 +122,12 @@ def read_dataset(
             find_column(target, [] if y is None else [y.name], _TARGET)
         if y is not None and suffix_of(path) == ".mat" and _counts_classes(y):
             task = "classification"
+        if options.features_in_rows and looks_like_counts(as_table(X)):
+            X = Assay().mark(matrices.as_frame(X, [f"x{j}" for j in range(X.shape[1])]))
+    elif suffix_of(path) == ".h5ad":
+        sheet = _read_sheet(request)
+        with _naming(path):
+            X, y = h5ad.read_cells(path, request, sheet, target)
     else:
         X, y = _read_frame(path, request), None
         _check_text_option(request)
@@ -115,6 +135,8 @@ def read_dataset(
             request.notes.add("Set aside the row names: {}.", *X.index.tolist())
         if target is not None:
             name = find_column(target, X.columns.tolist(), _TARGET)
+            if name in request.doubts:
+                raise ValueError(f"{path}: {request.doubts[name]}")
             X, y = X.drop(columns=name), X[name]
     if y is not None and not match_names(options.text, [y.name]):
         y = tidy_labels(y, request.notes)
@@ -128,18 +150,20 @@ def read_verbatim(
     optional_columns: Sequence[str] = (),
     text_columns: Sequence[str] = (),
     width: int | None = None,
+    seeks_ids: bool = False,
 ) -> Excerpt:
     """The optional columns that the file has, then `columns`, under the names that were asked for.
 
     Names match despite letter case and spaces. The last optional column may name a matrix file's
     labels. `text_columns` are text whatever they look like.
     The names of a matrix's columns are positions, which mean nothing unless it has this `width`.
+    With `seeks_ids`, any other columns that name the rows come first.
     """
     path = _existing(path)
     optional = [name for name in optional_columns if name not in columns]
     wanted = list(dict.fromkeys([*optional, *columns]))
     options = replace(options, text=[*options.text, *text_columns])
-    request = Request(options, wanted, lenient=optional, width=width)
+    request = Request(options, wanted, lenient=optional, width=width, seeks_ids=seeks_ids)
     frame = _read_frame(path, request)
     found = match_names(wanted, frame.columns.tolist())
     if absent := [name for name in columns if name not in found]:
@@ -148,19 +172,46 @@ def read_verbatim(
             f"{path} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}."
             f"{nearest(absent[0], others)}"
         )
-    names = [name for name in wanted if name in found]
+    ids = _ids_among(frame[[name for name in frame if name in request.maybe_ids]])
+    names, found = [*ids, *(name for name in wanted if name in found)], found | {n: n for n in ids}
     typed = frame[[found[name] for name in names]].set_axis(names, axis=1)
     cells = {name: request.verbatim.get(found[name], typed[name].array) for name in names}
     verbatim = pd.DataFrame(cells, typed.index)
     return Excerpt(typed, verbatim, request.notes.sentences(), _inputs(path, options))
 
 
+def _ids_among(frame: pd.DataFrame) -> list[str]:
+    """A new file may have too few rows to judge by, so a column's name is enough."""
+    numbers = frame.select_dtypes("float")
+    frame = frame.drop(columns=numbers.columns[np.isinf(numbers).any()])
+    found = find_identifiers(as_table(frame)) if frame.size else {}
+    return [name for j, name in enumerate(frame.columns) if j in found or is_id_name(name)]
+
+
 def _read_frame(path: Path, request: Request) -> pd.DataFrame:
-    options = request.options
     if _is_matrix(path):
-        return _matrix_frame(path, request)
+        frame = _matrix_frame(path, request)
+        return Assay().mark(frame) if request.options.features_in_rows else frame
+    sheet = _read_sheet(request)
+    if sheet is not None and request.wanted is not None:  # Any of its names could be the ids'.
+        request = replace(
+            request,
+            wanted=[*request.wanted, *sheet.columns],
+            lenient=[*request.lenient, *sheet.columns.difference(request.wanted)],
+        )
+    data = _read_table(path, request)
+    frame = data if sheet is None else join_samples(data, sheet, request.notes)
+    assay = Assay.of(data) or (Assay() if request.options.features_in_rows else None)
+    if assay is None:
+        return frame
+    annotations = [*assay.annotations, *(Assay.of(sheet) or Assay()).annotations]
+    return Assay(annotations, frame.columns[data.shape[1] :].tolist(), assay.layer).mark(frame)
+
+
+def _read_sheet(request: Request) -> pd.DataFrame | None:
+    options = request.options
     if options.samples is None:
-        return _read_table(path, request)
+        return None
     shared = FileOptions(
         encoding=options.encoding,
         missing=options.missing,
@@ -168,26 +219,22 @@ def _read_frame(path: Path, request: Request) -> pd.DataFrame:
         stray_words=options.stray_words,
         dates=options.dates,
     )
-    sheet = _read_table(_existing(options.samples), replace(request, options=shared, wanted=None))
-    if request.wanted is not None:  # Any of the sheet's names could be that of the ids.
-        request = replace(
-            request,
-            wanted=[*request.wanted, *sheet.columns],
-            lenient=[*request.lenient, *sheet.columns.difference(request.wanted)],
-        )
-    return join_samples(_read_table(path, request), sheet, request.notes)
+    request = replace(request, options=shared, wanted=None, is_sheet=True)
+    return _read_table(_existing(options.samples), request)
 
 
 def _read_table(path: Path, request: Request) -> pd.DataFrame:
     with _naming(path):
+        if request.options.layer is not None and suffix_of(path) != ".h5ad":
+            raise ValueError(f"{option('layer')} is for .h5ad files.")
         if suffix_of(path) in TABLE_READERS:
             return resolve_name(f"featsift.files.{TABLE_READERS[suffix_of(path)]}")(path, request)
         if _UNREAD.fullmatch(suffix_of(path)):
             raise ValueError(
                 f"{suffix_of(path)} files are not read. Save the table as CSV, TSV, .xlsx, "
-                "Parquet, .mat, .npz or svmlight."
+                "Parquet, .h5ad, .gct, .mat, .npz or svmlight."
             )
-        return read_delimited(read_utf8(path, request.options.encoding), request)
+        return read_text(read_utf8(path, request.options.encoding), request)
 
 
 def _is_matrix(path: Path) -> bool:
@@ -220,24 +267,8 @@ def _matrix_frame(path: Path, request: Request) -> pd.DataFrame:
         X = sparse.csr_array(X)[:, columns] if sparse.issparse(X) else X[:, columns]
         require_memory(8 * X.shape[0] * len(columns), "A table of these columns", WAY_OUT)
         X = X.toarray() if sparse.issparse(X) else X
-    names = [f"x{j}" for j in columns]
-    if sparse.issparse(X):
-        frame = _sparse_frame(X, names)
-    else:
-        frame = pd.DataFrame(
-            X.astype(X.dtype.newbyteorder("="), copy=False), columns=names, copy=False
-        )
+    frame = matrices.as_frame(X, [f"x{j}" for j in columns])
     return frame if y is None else pd.concat([frame, y], axis=1)
-
-
-def _sparse_frame(X: Any, names: list[str]) -> pd.DataFrame:
-    """pandas' own conversion would turn the zeros of a float matrix into gaps."""
-    frame = pd.DataFrame.sparse.from_spmatrix(X.astype(np.float64))
-    arrays = (column.array for _, column in frame.items())
-    with_zeros = (
-        pd.arrays.SparseArray(array.sp_values, array.sp_index, fill_value=0.0) for array in arrays
-    )
-    return pd.DataFrame(dict(zip(names, with_zeros, strict=True)), copy=False)
 
 
 def _counts_classes(y: pd.Series) -> bool:

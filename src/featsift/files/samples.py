@@ -1,7 +1,9 @@
 """A sample sheet is joined to the data by sample id, never by position."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from featsift.files.options import option
 from featsift.table.names import fold, listing, match_names
 
 Ids = list[str | None]
+_FILE = re.compile(r"[/\\]|\.(?:bam|sam|cram|txt|tsv|tab|counts?|gz|sf)$", re.IGNORECASE)
+_MOST_WORDS = 30
 
 
 def join_samples(data: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
@@ -107,7 +111,32 @@ def _respell(theirs: Ids, ours: Ids) -> Ids:
         own, other = (_unique_by(loosen, ids) for ids in (spare, unmatched))
         spelling = {sample: own[key] for key, sample in other.items() if key in own}
         theirs = [sample and spelling.get(sample, sample) for sample in theirs]
-    return theirs
+    return _as_files(theirs, ours)
+
+
+def _as_files(theirs: Ids, ours: Ids) -> Ids:
+    """Counting programs name the sample S1 by a file: run/S1.sorted.bam, or S1/hits.bam."""
+    unmatched = _unique_by(lambda sample: ".".join(_words(sample)), set(theirs).difference(ours))
+    claims: dict[str, list[str]] = {}
+    paths = [path for path in set(ours).difference(theirs) if path and _FILE.search(path)]
+    runs = {path: [run for run in _runs(path) if run in unmatched] for path in paths}
+    n_holders = Counter(run for found in runs.values() for run in set(found))
+    for path, found in runs.items():
+        stem = ".".join(_words(re.split(r"[/\\]", path)[-1].partition(".")[0]))
+        if telling := [run for run in found if run == stem or n_holders[run] < max(len(paths), 2)]:
+            claims.setdefault(stem if stem in telling else max(telling, key=len), []).append(path)
+    spelling = {unmatched[run]: found[0] for run, found in claims.items() if len(found) == 1}
+    return [sample and spelling.get(sample, sample) for sample in theirs]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(text))
+
+
+def _runs(path: str) -> Iterator[str]:
+    """Every stretch of neighbouring words."""
+    words = _words(path)[-_MOST_WORDS:]
+    return (".".join(words[a:b]) for a, b in combinations(range(len(words) + 1), 2))
 
 
 def _bare(sample: str) -> str:

@@ -35,7 +35,7 @@ def check_zip_size(path: Path, memory_per_byte: float) -> None:
         check_size(sum(member.file_size for member in archive.infolist()), memory_per_byte)
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     if path.suffix.lower() != ".gz":
         check_size(path.stat().st_size)
         return path.read_bytes()
@@ -52,7 +52,7 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     advice = (
         f"Save it as UTF-8, or name its {option('encoding')}, such as cp1252, utf-16 or gb18030."
     )
-    data = _read_bytes(path)
+    data = read_bytes(path)
     try:
         if encoding is not None or not data.isascii():
             data = data.decode(encoding or "utf-8").replace("\ufeff", "").encode()

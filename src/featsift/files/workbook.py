@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from featsift.files.delimited import read_delimited
 from featsift.files.numbers import decimal_mark
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.source import WAY_OUT, check_zip_size, parsing
+from featsift.files.text import read_text
 from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
 from featsift.table.names import listing, match_names
@@ -33,7 +33,7 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
         [_spell(cell, mark) if type(cell) is float else cell for cell in row] for row in rows
     )
     data = text.getvalue().replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").encode()
-    return read_delimited(data, request, sep=",", mark=mark)
+    return read_text(data, request, sep=",", mark=mark)
 
 
 def _spell(number: float, mark: str) -> str:

@@ -1,0 +1,45 @@
+"""What the formats for expression data share: features in rows, and notes on each sample."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from featsift.files.delimited import read_cells, read_delimited
+from featsift.files.request import Request
+from featsift.table.assay import Assay, named_apart
+
+
+def read_expression(
+    data: bytes,
+    request: Request,
+    sep: str | None,
+    mark: str | None,
+    header_row: int | None,
+    described: Collection[int] = (),
+) -> pd.DataFrame:
+    """The table below `header_row`. Blank the lines around it, so that messages count truly."""
+    header_row = header_row if request.options.header_row is None else request.options.header_row
+    options = replace(request.options, features_in_rows=True, header_row=header_row)
+    frame = read_delimited(data, replace(request, options=options), sep, mark, described)
+    return Assay().mark(frame)
+
+
+def with_annotations(
+    frame: pd.DataFrame, ids: Sequence[str], cells: Mapping[str, Sequence[str]], request: Request
+) -> pd.DataFrame:
+    """`cells` has a value for each of the `ids`, which are matched to the frame's row names."""
+    names = named_apart(pd.DataFrame(columns=list(cells)), request.seen).columns
+    named = dict(zip(names, cells.values(), strict=True))
+    annotations = read_cells(named, pd.Index(ids), replace(request, seeks_ids=False))
+    if len(annotations.columns) and request.wanted is None:
+        request.notes.add("The samples' own columns are {}.", *annotations.columns)
+    if not frame.index.equals(annotations.index):
+        annotations = annotations[~annotations.index.duplicated()].reindex(frame.index)
+        for name in annotations:
+            request.verbatim.pop(name, None)
+    return Assay(annotations.columns.tolist()).mark(pd.concat([frame, annotations], axis=1))
+
+
+def line_number(data: bytes, position: int) -> int:
+    return data.count(b"\n", 0, position) + 1

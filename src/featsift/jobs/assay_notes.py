@@ -1,0 +1,24 @@
+"""What was decided about a table of expression, as sentences."""
+
+from featsift.evaluation.problem import Aside, Problem
+from featsift.table.names import listing
+
+
+def assay_notes(problem: Problem) -> list[str]:
+    notes = []
+    if annotations := problem.aside_as(Aside.ANNOTATION):
+        notes.append(
+            f"Set aside the columns that describe the samples: {listing(annotations)}. To use one, "
+            "name it in keep (--keep)."
+        )
+    if problem.normalization is not None:
+        notes.append(
+            f"Turned the raw counts of {len(problem.normalization.shares):,} columns into log "
+            "counts per million, log2(1 + CPM); normalize=None (--normalize none) keeps them."
+        )
+    if faint := problem.aside_as(Aside.FAINT):
+        notes.append(
+            f"Depth goes with the target, so {len(faint):,} column(s) were set aside whose counts "
+            f"are low enough for their zeros to show it: {listing(faint)}."
+        )
+    return notes
