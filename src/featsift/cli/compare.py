@@ -11,7 +11,7 @@ import featsift
 from featsift.cli import cluster, options, terminal
 
 
-@options.with_options("target group drop set task model scoring random_state n_jobs dask")
+@options.with_options("target group drop set task normalize model scoring random_state n_jobs dask")
 def compare(
     data: Annotated[list[Path], Argument(help="One file per data set.", readable=False)],
     methods: Annotated[list[str] | None, Option(metavar="A,B", help="Methods' names.")] = None,

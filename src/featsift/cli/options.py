@@ -17,7 +17,7 @@ _NAMES = "A,B"
 
 Data = Annotated[
     Path,
-    Argument(help="A CSV, TSV, Excel, Parquet, .mat, .npz or svmlight file.", readable=False),
+    Argument(help="A CSV, TSV, Excel, Parquet, omics or matrix file.", readable=False),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Out = Annotated[
@@ -42,6 +42,7 @@ _JOB_OPTIONS = {
     "keep": Shared(list[str], "Columns to force in.", _NAMES),
     "drop": Shared(list[str], "Columns to rule out.", _NAMES),
     "task": Shared(str, "classification, regression or auto."),
+    "normalize": Shared(str, "logcpm, none, or auto: logcpm for raw counts of expression."),
     "model": Shared(str, "svm, boosting, forest, linear or 1nn. By default, by the table."),
     "scoring": Shared(str, "A scikit-learn scorer. By default AUC, balanced accuracy or R²."),
     "random_state": Shared(int, "The seed. By default 0.", flags=("--seed",)),
@@ -58,6 +59,7 @@ _FILE_OPTIONS = {
     "decimal": Shared(str, "The decimal mark: . or ,"),
     "encoding": Shared(str, "The text's encoding, if not UTF-8."),
     "sheet": Shared(str, "A workbook's sheet."),
+    "layer": Shared(str, "The layer of an .h5ad file to read in place of X, or raw."),
     "features_in_rows": Shared(bool, "The file has a row per feature, as expression matrices do."),
     "samples": Shared(Path, "A sample sheet to join by id."),
     "duplicates": Shared(str, "For repeated names: first, mean or all."),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _DEFAULT_K = 20
 
 
-@options.with_options("target set keep drop task random_state n_jobs dask")
+@options.with_options("target set keep drop task normalize random_state n_jobs dask")
 def rank(
     data: options.Data,
     method: Annotated[str, options.METHOD] = "mrmr",

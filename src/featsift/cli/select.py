@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from featsift.jobs.select.result import Selection
 
 
-@options.with_options("target group time keep drop set task model scoring random_state n_jobs dask")
+@options.with_options(
+    "target group time keep drop set task normalize model scoring random_state n_jobs dask"
+)
 def select(
     data: options.Data,
     method: Annotated[str, options.METHOD] = "auto",
@@ -66,6 +68,7 @@ def show_selection(result: "Selection", as_json: bool) -> None:
     if as_json:
         terminal.note(*findings)
         record = json.loads(result.to_json())
+        record["data"].pop("counts_per_million", None)
         print(json.dumps({key: value for key, value in record.items() if key != "profiles"}))
         return
     terminal.show(*findings, *[""] * bool(findings))

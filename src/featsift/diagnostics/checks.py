@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from featsift.diagnostics.alike_classes import alike_classes, alike_message
+from featsift.diagnostics.depth import depth_finding
 from featsift.diagnostics.likeness import Likeness
 from featsift.evaluation.folds import Fold, thinned
 from featsift.evaluation.judge import Judge, score_fold
@@ -28,7 +30,7 @@ _ONE_LEAK, _SEVERAL_LEAKS = (0.8, 4), (0.9, 8)
 
 @dataclass(frozen=True)
 class Check:
-    """`kind` is "leak", "id", "constant", "code" or "near-copy"."""
+    """`kind` is "leak", "depth", "alike-classes", "id", "constant", "code" or "near-copy"."""
 
     kind: str
     columns: list[Hashable]
@@ -36,10 +38,19 @@ class Check:
 
 
 def run_checks(
-    problem: Problem, by_relevance: Ints, flaws: Array, likeness: Likeness, folds: Sequence[Fold]
+    problem: Problem,
+    by_relevance: Ints,
+    flaws: Array,
+    likeness: Likeness,
+    folds: Sequence[Fold],
+    chosen: Ints,
 ) -> list[Check]:
     table = problem.table.with_rows(target=problem.table.y.tamed())
     checks = _leaks(table, by_relevance[:_N_TRIED_ALONE], folds)
+    if depth := depth_finding(problem):
+        checks.append(Check("depth", [], str(depth)))
+    if pairs := alike_classes(table, chosen):
+        checks.append(Check("alike-classes", [], alike_message(pairs)))
     if problem.identifiers:
         checks.append(Check("id", problem.identifiers, identifier_message(problem.identifiers)))
     if flat := table.names(np.flatnonzero((flaws == CONSTANT) | (flaws == ALL_MISSING))):

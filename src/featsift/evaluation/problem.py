@@ -12,6 +12,7 @@ from featsift.evaluation.folds import with_ties
 from featsift.evaluation.repeats import Repeats, find_copies, find_subjects
 from featsift.runtime.arrays import Ints
 from featsift.table.convert import check_length
+from featsift.table.counts import Normalization, faint_columns, normalized
 from featsift.table.identifiers import IdKind, find_identifiers
 from featsift.table.names import listing
 from featsift.table.source import Sample, Source, as_source
@@ -28,6 +29,8 @@ class Aside(StrEnum):
     GROUP = "the group column"
     TIME = "the time column"
     DROPPED = "dropped"
+    ANNOTATION = "describes the samples"
+    FAINT = "too few counts to be free of depth"
     NAMESAKE = "has the name of the series given as the target"
 
 
@@ -46,6 +49,7 @@ class Problem:
     roles: dict[str, pd.Series] = field(default_factory=dict)
     n_unlabelled: int = 0
     repeats: Repeats | None = None
+    normalization: Normalization | None = None
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -69,11 +73,18 @@ class Problem:
 
 
 def prepare(
-    X: Any, y: Any, *, keep: Any = None, drop: Any = None, task: str = "auto", **ties: Any
+    X: Any,
+    y: Any,
+    *,
+    keep: Any = None,
+    drop: Any = None,
+    task: str = "auto",
+    normalize: str | None = "auto",
+    **ties: Any,
 ) -> Problem:
     """`y` and the `ties`, `group` and `time`, are each a column's name, or a value per row."""
     sample = as_source(X).sample({"target": y, **ties}, task, skips_unlabelled=True)
-    return _with_repeats_apart(_pose(sample, keep, drop, {}), drop)
+    return _with_repeats_apart(_pose(sample, keep, drop, {}, normalize), drop)
 
 
 def prepare_as_given(X: Any, y: Any, groups: Any, task: str) -> Problem:
@@ -93,7 +104,13 @@ def _with_repeats_apart(problem: Problem, drop: Any) -> Problem:
     return replace(apart, roles={"target": apart.roles["target"]}, repeats=problem.repeats)
 
 
-def _pose(sample: Sample, keep: Any, drop: Any, known: dict[Hashable, Aside | IdKind]) -> Problem:
+def _pose(
+    sample: Sample,
+    keep: Any,
+    drop: Any,
+    known: dict[Hashable, Aside | IdKind],
+    normalize: str | None = None,
+) -> Problem:
     source = sample.source
     kept = source.find(keep, "keep")
     roles, set_aside = _assign_roles(source, sample.roles, kept, drop)
@@ -106,10 +123,14 @@ def _pose(sample: Sample, keep: Any, drop: Any, known: dict[Hashable, Aside | Id
         in_order = _named_ids(sample.opening.without(set_aside)).items()
         ids |= {name: kind for name, kind in in_order if kind.counts_rows}
     ids = {name: kind for name, kind in ids.items() if name not in kept}
+    table, normalization = normalized(table, sample, normalize, ids)
 
     n_rows, rows = table.n_rows, np.arange(table.n_rows)
     if "target" in roles:
         table, rows = _with_target(table, roles["target"], sample.task)
+    if faint := set(faint_columns(table, normalization, rows)).difference(kept, ids):
+        set_aside |= {name: Aside.FAINT for name in table.names() if name in faint}
+        table = table.take_columns([j for j, name in enumerate(table.names()) if name not in faint])
     table = with_ties(table, None, **{r: roles[r].iloc[rows] for r in _TIES if r in roles})
     seeks_repeats = roles.keys() == {"target"}
     repeats = find_subjects(table, kept) if seeks_repeats else None
@@ -122,7 +143,9 @@ def _pose(sample: Sample, keep: Any, drop: Any, known: dict[Hashable, Aside | Id
     if seeks_repeats and (repeats := repeats or find_copies(table)):
         table = table.with_rows(groups=repeats.groups)
     n_unlabelled = sample.n_unlabelled + n_rows - len(rows)
-    return Problem(sample, table, kept, set_aside | ids, roles, n_unlabelled, repeats)
+    return Problem(
+        sample, table, kept, set_aside | ids, roles, n_unlabelled, repeats, normalization
+    )
 
 
 def _named_ids(table: Table) -> dict[Hashable, IdKind]:
@@ -150,6 +173,8 @@ def _assign_roles(
     namesake = roles["target"].name if "target" in roles else None
     if isinstance(namesake, str) and namesake in source.names:
         set_aside.setdefault(namesake, Aside.NAMESAKE)
+    for name in source.assay.annotations if source.assay else ():
+        set_aside.setdefault(name, Aside.ANNOTATION)
     for name in kept:
         if (reason := set_aside.pop(name, None)) in (Aside.DROPPED, Aside.TARGET):
             raise ValueError(f"keep (--keep) names {name!r}, which is {reason}.")

@@ -2,6 +2,7 @@
 
 from featsift.diagnostics.checks import identifier_message
 from featsift.evaluation.problem import Aside, Problem
+from featsift.jobs.assay_notes import assay_notes
 from featsift.table.identifiers import IdKind
 from featsift.table.names import listing
 
@@ -11,6 +12,7 @@ def decisions(problem: Problem) -> list[str]:
         f"Set aside {name!r}, which {Aside.NAMESAKE}. To use it, rename the series."
         for name in problem.aside_as(Aside.NAMESAKE)
     ]
+    notes += assay_notes(problem)
     if problem.n_unlabelled:
         notes.append(f"Left out {problem.n_unlabelled:,} row(s) without a label.")
     if repeats := problem.repeats:

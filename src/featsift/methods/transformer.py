@@ -8,6 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from featsift.runtime.arrays import Array, Ints, Mask
+from featsift.table.anndata_source import AnnDataSource, is_anndata
 from featsift.table.convert import as_frame, as_matrix
 from featsift.table.table import Table, column_names
 
@@ -28,6 +29,8 @@ class ColumnKeeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The chosen columns of `X`, in input order, with their own values and types."""
         columns = self.get_support(indices=True)
+        cells = AnnDataSource(X) if is_anndata(X) else None
+        X = X if cells is None else cells.matrix
         frame = as_frame(X)
         data = as_matrix(X) if frame is None else frame
         if data.shape[1] != self.n_features_in_:
@@ -35,6 +38,8 @@ class ColumnKeeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has {data.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        if cells is not None:
+            self._check_names(cells.genes)
         if frame is None:
             return data[:, columns]
         self._check_names(list(frame.columns))

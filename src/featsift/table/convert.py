@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from os import PathLike
 from typing import Any
 
 import narwhals as nw
@@ -76,6 +77,12 @@ def as_matrix(X: Any) -> Any:
         return X
     if is_lazy(X) and X.ndim == 2:
         return X
+    if not (sparse.issparse(X) or isinstance(X, list | tuple) or hasattr(X, "__array__")):
+        advice = " Read a file with featsift.read." * isinstance(X, str | PathLike)
+        raise ValueError(
+            f"X must be a data frame, an array, a sparse matrix or an AnnData object, and not a "
+            f"{type(X).__name__}.{advice}"
+        )
     return check_array(
         X if sparse.issparse(X) else as_array(X),
         accept_sparse=["csc", "csr"],

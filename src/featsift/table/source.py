@@ -1,6 +1,6 @@
 """The user's table by its columns' names, before any is converted."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -12,13 +12,17 @@ import pandas as pd
 from scipy import sparse
 
 from featsift.runtime.options import nearest
+from featsift.table.assay import Assay
 from featsift.table.column import as_series
 from featsift.table.convert import as_frame, as_matrix, as_table, check_paired, take_columns
 from featsift.table.names import find_column
 from featsift.table.table import Table, column_names
 
 # A package whose tables need a Source of their own, which loads when it is first needed.
-SOURCES = {"dask": "featsift.distributed.source:DaskSource"}
+SOURCES = {
+    "anndata": "featsift.table.anndata_source:AnnDataSource",
+    "dask": "featsift.distributed.source:DaskSource",
+}
 
 
 def as_source(X: Any) -> "Source":
@@ -65,6 +69,10 @@ class Source:
         if self.frame is None:
             return column_names(None, np.arange(self.matrix.shape[1]))
         return list(self.frame.columns)
+
+    @cached_property
+    def assay(self) -> Assay | None:
+        return Assay.of(self.given)
 
     def table(self, y: Any, task: str) -> Table:
         """All the columns and rows as they are, for a selector."""
@@ -119,6 +127,11 @@ class Source:
             return as_series(cells.toarray() if sparse.issparse(cells) else cells, "X").rename(name)
         column = self.frame[name]
         return as_series(column if self.frame is self.given else column.to_native(), str(name))
+
+    def columns(self, names: Sequence[Hashable]) -> pd.DataFrame:
+        if self.frame is self.given:
+            return self.frame[list(names)].copy()
+        return pd.DataFrame({name: self.column(name) for name in names})
 
     def without(self, unwanted: Collection[Hashable]) -> Table:
         wanted = [j for j, name in enumerate(self.names) if name not in unwanted]

@@ -34,6 +34,7 @@ def compare(
     fixed: Mapping[str, Any] | None = None,
     drop: Any = None,
     task: str | Mapping[str, str] = "auto",
+    normalize: str | None = "auto",
     model: Any = None,
     scoring: Any = None,
     random_state: Seed = 0,
@@ -52,7 +53,7 @@ def compare(
     param_grids : per method's label, the parameters to try. The l2,p methods have a default grid.
     fixed : parameters to set, and not to tune, in every method that has them.
     task : as for `select`, or a mapping from data sets' names to that.
-    drop, model, scoring, random_state, n_jobs : as for `select`.
+    drop, normalize, model, scoring, random_state, n_jobs : as for `select`.
     out : a folder for tables and a figure. Finished work is kept there, and a rerun skips it.
     """
     check_choice("protocol (--protocol)", protocol, PROTOCOLS)
@@ -73,7 +74,7 @@ def compare(
         for name, data in datasets.items():
             its_task = task.get(name, "auto") if isinstance(task, Mapping) else task
             try:
-                problem = _problem(data, drop, _one_task(its_task, tuned.values()))
+                problem = _problem(data, drop, _one_task(its_task, tuned.values()), normalize)
                 contests[name], found = _contest(problem, sizes, protocol, model, scoring, seed)
                 for method in tuned.values():
                     method.selector.check(problem.table)
@@ -103,13 +104,13 @@ def _one_task(task: str, tuned: Iterable[TunedMethod]) -> str:
     return tasks.pop() if tasks else "auto"
 
 
-def _problem(data: Any, drop: Any, task: str) -> Problem:
+def _problem(data: Any, drop: Any, task: str, normalize: str | None) -> Problem:
     if not isinstance(data, tuple | list) or len(data) not in (2, 3) or data[1] is None:
         raise ValueError("It needs a target (-t): give (X, y) or (X, y, group).")
     X, y, group = (*data, None)[:3]
     if is_lazy(X):
         raise ValueError("This needs its table in memory: pass X.compute(), or a sample of it.")
-    return prepare(X, y, group=group, drop=drop, task=task)
+    return prepare(X, y, group=group, drop=drop, task=task, normalize=normalize)
 
 
 def _contest(

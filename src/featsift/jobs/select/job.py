@@ -38,6 +38,7 @@ from featsift.runtime.options import check_count
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.tasks import run_tasks
 from featsift.runtime.threads import threads
+from featsift.table.anndata_source import on_layer
 from featsift.table.table import Table
 from featsift.table.usable import find_flaws
 
@@ -57,6 +58,8 @@ def select(
     keep: Any = None,
     drop: Any = None,
     task: str = "auto",
+    normalize: str | None = "auto",
+    layer: str | None = None,
     model: Any = None,
     scoring: Any = None,
     random_state: Seed = 0,
@@ -75,6 +78,9 @@ def select(
     time : likewise. Folds then train on the past and test on what follows.
     keep, drop : columns to force in, and to rule out.
     task : "classification", "regression", or "auto" to judge by the target.
+    normalize : "logcpm" turns counts into log2(1 + counts per million), and None leaves them.
+        "auto" does so for raw counts in an AnnData object, or in expression data from `read`.
+    layer : the layer of an AnnData object to use in place of its `X`, or "raw".
     model : "svm", "boosting", "forest", "linear", "1nn", an estimator, or None to suit the table.
     scoring : a scorer or its name. None is AUC, balanced accuracy or R squared, by the target.
     random_state : the seed of the folds, the model and a method given by name.
@@ -89,7 +95,7 @@ def select(
         keep = selector.keep if keep is None else keep
         task = selector.task if task == "auto" else task
         roles = {"group": group, "time": time, "keep": keep, "drop": drop, "task": task}
-        problem = prepare(X, y, **roles)
+        problem = prepare(on_layer(X, layer), y, normalize=normalize, **roles)
         notes = decisions(problem)
         if problem.sample.rest is not None and isinstance(selector, Auto):
             notes.append("On a Dask table of this size, the method 'auto' is 'mrmr'.")
@@ -164,7 +170,7 @@ def _run(problem: Problem, procedure: Procedure, notes: list[str]) -> Selection:
         data=describe_data(problem),
         all_columns_score=with_all,
         stability=nogueira_index(np.delete(frequency, chosen[: len(problem.keep)]), len(subsets)),
-        checks=run_checks(problem, by_relevance, flaws, likeness, folds),
+        checks=run_checks(problem, by_relevance, flaws, likeness, folds, chosen),
         notes=[*notes, outline(problem), *prose.explain_sample(problem)],
         curve=curve.frame(),
         stand_ins=swaps,

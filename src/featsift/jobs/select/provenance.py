@@ -9,6 +9,7 @@ from featsift.evaluation.problem import Aside, Problem
 from featsift.evaluation.procedure import Procedure
 from featsift.methods.factory import method_title
 from featsift.table.checksum import checksum
+from featsift.table.counts import LOG_CPM
 
 
 def describe_settings(problem: Problem, procedure: Procedure) -> dict[str, Any]:
@@ -19,6 +20,8 @@ def describe_settings(problem: Problem, procedure: Procedure) -> dict[str, Any]:
         **{role: _role_name(problem, role) for role in ("target", "group", "time")},
         "keep": problem.keep,
         "drop": problem.aside_as(Aside.DROPPED),
+        "normalize": problem.normalization and LOG_CPM,
+        "layer": problem.sample.source.assay and problem.sample.source.assay.layer,
         "model": procedure.judge.model.description,
         "scoring": procedure.judge.metric.name,
         "random_state": procedure.seed,
@@ -40,17 +43,16 @@ def describe_data(problem: Problem) -> dict[str, Any]:
         "n_columns": problem.table.n_columns,
         "unnamed_columns": len(source.names) if source.frame is None else None,
         "sha256": checksum(problem.table),
+        **({"counts_per_million": problem.normalization.shares} if problem.normalization else {}),
     }
 
 
 def reduced_table(problem: Problem, features: Sequence[Hashable]) -> pd.DataFrame:
     """Every input row: the ids, the chosen columns, and the group, time and target."""
     source, names = problem.sample.source, [*problem.identifiers, *features]
-    if source.frame is source.given:
-        reduced = source.frame[names].copy()
-    else:
-        reduced = pd.DataFrame({name: source.column(name) for name in names})
-    reduced = reduced.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    reduced = source.columns(names).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+    if problem.normalization:
+        reduced = problem.normalization.applied(reduced)
     for role in ("group", "time", "target"):
         name = _role_name(problem, role)
         if role in problem.roles and (name not in names or problem.roles[role].name is None):

@@ -15,6 +15,7 @@ from featsift.files.options import StrPath
 from featsift.runtime.options import nearest
 from featsift.runtime.version import VERSION
 from featsift.table.convert import as_frame, as_matrix, as_table, is_lazy, take_columns
+from featsift.table.counts import as_chosen
 from featsift.table.names import listing, match_names
 
 FILE_NAME, FORMAT, FORMAT_VERSION = "selection.json", "featsift-selection", 1
@@ -70,6 +71,7 @@ class SavedSelection:
 
     def cut(self, X: Any) -> Any:
         """`transform` without the warnings."""
+        X = as_chosen(X, [*self.id_columns, *self.features], self.settings, self.data)
         frame = as_frame(X)
         if frame is None:
             return self._cut_matrix(as_matrix(X))
