@@ -76,6 +76,10 @@ class Target(ABC):
     @abstractmethod
     def loss(self, weights: Floats) -> Loss: ...
 
+    def stand_in(self, weights: Floats | None = None) -> "Target":
+        """The nearest classes or amounts, for a method that knows no other kind."""
+        return self
+
     @abstractmethod
     def strata(self) -> Ints:
         """A small number per row, which folds and samples keep in proportion."""
@@ -105,4 +109,13 @@ class Target(ABC):
                 f"{self.title} has only one {'class' if self.n_classes else 'value'} "
                 f"({self.labels[0]}) in {len(self.values)} sample(s), so there is nothing to "
                 "predict."
+            )
+
+
+def check_finite(numbers: Array, title: str) -> None:
+    for cause, flags in (("missing (NaN)", np.isnan(numbers)), ("infinity", np.isinf(numbers))):
+        if flags.any():
+            raise ValueError(
+                f"{title} is {cause} in {flags.sum():,} row(s), first at position "
+                f"{flags.argmax()}. Leave those rows out, or label them."
             )

@@ -2,23 +2,39 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from featsift.runtime.arrays import Array
 from featsift.runtime.options import check_choice
-from featsift.table.column import as_series, encode_column
+from featsift.table.column import as_array, as_series, encode_column
 from featsift.table.targets.amounts import Amounts
-from featsift.table.targets.base import Target
-from featsift.table.targets.classes import FEW_CLASSES, Classes
+from featsift.table.targets.base import Target, check_finite
+from featsift.table.targets.classes import Classes
+from featsift.table.targets.counts import Counts
+from featsift.table.targets.several import Several
+from featsift.table.targets.survival import Survival
+from featsift.table.targets.whole import are_codes
 
-KINDS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Amounts)}
+KINDS: dict[str, type[Target]] = {
+    kind.task: kind for kind in (Classes, Amounts, Counts, Survival, Several)
+}
 TASKS = ("auto", *KINDS)
-_PERHAPS_CLASSES, _ROWS_PER_CLASS = 200, 5
+_ARE_FLAGS = {"auto": None, Several.task: None, Classes.task: True, Amounts.task: False}
 
 
-def as_target(y: Any, task: str = "auto") -> Target:
+def as_target(y: Any, task: str = "auto", table: Any = None) -> Target:
+    """The Table of the same rows, if it is given, helps to tell class codes from amounts."""
     check_choice("task", task, TASKS)
+    if isinstance(y, Target):
+        return y
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        _check_task(task, ("auto", Survival.task), "events and times")
+        return Survival.parse(y, None, "The target")
+    if (frame := _as_columns(y)) is not None:
+        _check_task(task, tuple(_ARE_FLAGS), f"{frame.shape[1]} columns")
+        return Several.of(frame, _ARE_FLAGS[task])
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iuf":
         title, labels, numbers = "The target", y, y.astype(np.float64)  # Spares pandas' overhead.
         is_text = is_flag = is_date = False
@@ -34,33 +50,40 @@ def as_target(y: Any, task: str = "auto") -> Target:
             labels.dtype == bool,
             labels.dtype.kind in "mM",
         )
-    _check_finite(numbers, title)
+    check_finite(numbers, title)
 
     if task == "auto" and (is_text or is_flag):
         task = Classes.task
     elif task == "auto":
-        task = Amounts.task if is_date else _task_of_numbers(numbers, title)
+        task = Amounts.task if is_date else _task_of_numbers(numbers, title, table)
     return KINDS[task].parse(labels, None if is_text else numbers, title)
 
 
-def _check_finite(numbers: Array, title: str) -> None:
-    for cause, flags in (("missing (NaN)", np.isnan(numbers)), ("infinity", np.isinf(numbers))):
-        if flags.any():
-            raise ValueError(
-                f"{title} is {cause} in {flags.sum():,} row(s), first at position "
-                f"{flags.argmax()}. Leave those rows out, or label them."
-            )
+def _check_task(task: str, possible: tuple[str, ...], content: str) -> None:
+    if task not in possible:
+        raise ValueError(f"The target holds {content}, which do not suit task (--task) {task!r}.")
 
 
-def _task_of_numbers(numbers: Array, title: str) -> str:
+def _as_columns(y: Any) -> pd.DataFrame | None:
+    """A frame, if `y` has more than one column."""
+    shape = as_array(y).shape if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
+        return None
+    if isinstance(y, pd.DataFrame):
+        return y
+    if isinstance(frame := nw.from_native(y, pass_through=True), nw.DataFrame):
+        return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns})
+    return pd.DataFrame(y.toarray() if hasattr(y, "toarray") else as_array(y))
+
+
+def _task_of_numbers(numbers: Array, title: str, table: Any) -> str:
     if (numbers != np.rint(numbers)).any():
         return Amounts.task
-    n_distinct = len(pd.unique(numbers))
-    if n_distinct <= FEW_CLASSES:
-        return Classes.task
-    if n_distinct <= _PERHAPS_CLASSES and len(numbers) >= _ROWS_PER_CLASS * n_distinct:
+    is_paired = table is not None and table.n_rows == len(numbers) and table.is_in_memory
+    verdict = are_codes(numbers, table if is_paired else None)
+    if verdict is None:
         raise ValueError(
-            f"{title} holds {n_distinct} different whole numbers, which could be classes or "
-            "amounts. Set task (--task) to 'classification' or 'regression'."
+            f"{title} holds {len(pd.unique(numbers))} different whole numbers, which could be "
+            "classes or amounts. Set task (--task) to 'classification' or 'regression'."
         )
-    return Amounts.task
+    return Classes.task if verdict else Amounts.task

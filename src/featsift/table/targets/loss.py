@@ -16,7 +16,11 @@ from featsift.runtime.kernel import by_type, kernel
 # From raw scores to what `Outputs` holds: a row per table row.
 LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda raw: raw[0] if len(raw) == 1 else raw.T,
-    "logit": lambda raw: special.expit(np.column_stack([-raw[0], raw[0]])),
+    "logit": lambda raw: special.expit(
+        np.column_stack([-raw[0], raw[0]]) if len(raw) == 1 else raw.T
+    ),
+    "log": lambda raw: np.exp(raw[0].clip(max=700)),
+    "hazard": lambda raw: raw[0],
     "softmax": lambda raw: special.softmax(raw.T, axis=1),
 }
 
