@@ -135,7 +135,7 @@ def _as_events(column: pd.Series) -> Mask:
             "for the event and 0 or False for a censored row, as in event=df['status'] == 2, or "
             "words such as event/censored or dead/alive."
         )
-    return np.array(meanings, bool).take(codes)
+    return np.isin(codes, np.flatnonzero(np.array(meanings, bool)))
 
 
 class CoxLoss(NamedTuple):
