@@ -11,6 +11,7 @@ import pandas as pd
 
 from benchmarks.harness import Contest, Job, SelfTimed
 from benchmarks.workloads import Unavailable, data_folder, load
+from featsift.methods.lasso.newton import Fit, Penalty
 from featsift.methods.lasso.path import follow_path
 from featsift.methods.lasso.selector import Lasso
 from featsift.table.convert import as_table
@@ -66,6 +67,14 @@ def coefficients(variables, loss, penalty, **options):
     return coef
 
 
+def cost(variables, loss, penalty, coef):
+    """The lasso's objective, at the best intercepts."""
+    nothing = Penalty(np.zeros(1, np.int64), np.empty(0), np.empty(0))
+    fit = Fit(variables, loss, (coef @ variables.matrix).T)
+    fit.solve(np.empty(0, np.int64), coef[:, :0].copy(), nothing, 1e-6)
+    return fit.value / len(loss.weights) + penalty * np.linalg.norm(coef, axis=0).sum()
+
+
 def against_glmnet(read, task, workload):
     X, y = read(workload)
     table = as_table(X, y, task)
@@ -75,10 +84,13 @@ def against_glmnet(read, task, workload):
         return SelfTimed(result, seconds[0])
 
     def agree(_, theirs):
-        ours = coefficients(standardize(table, False), table.rows.loss(), theirs[0][0])
+        """glmnet stops early by default, so ours must be as near the minimum, or nearer."""
+        variables, loss, (penalty,) = standardize(table, False), table.rows.loss(), theirs[0]
+        ours = coefficients(variables, loss, penalty)
         theirs = theirs[1].reshape(len(ours), -1) * X.std(axis=0)
         gap = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-        return gap < 0.1, f"coefficients differ by {gap:.1%}"
+        excess = cost(variables, loss, penalty, ours) / cost(variables, loss, penalty, theirs) - 1
+        return excess < 1e-4, f"objective {excess:+.0e} of glmnet's; coefficients {gap:.1%} apart"
 
     return Contest(lambda: Lasso(K, task=task, n_jobs=1).fit(X, y), peer, agree)
 

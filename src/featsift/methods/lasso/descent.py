@@ -103,3 +103,17 @@ def _is_copy(gram: Floats, coef: Floats, v: int) -> bool:
         if coef[0, u] and gram[v, u] ** 2 > _COPY * gram[u, u] * gram[v, v]:
             return True
     return False
+
+
+@kernel(borrow=True)
+def norms_into(coef: Floats, starts: Ints, pulls: Floats, ridges: Floats, norms: Floats) -> float:
+    """Write each column's norm, and return what they all cost."""
+    cost = 0.0
+    for j in range(len(norms)):
+        squares = 0.0
+        for out in range(len(coef)):
+            for v in range(starts[j], starts[j + 1]):
+                squares += coef[out, v] ** 2
+        norms[j] = np.sqrt(squares)
+        cost += pulls[j] * norms[j] + ridges[j] * squares / 2
+    return cost

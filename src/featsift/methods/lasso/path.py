@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.lasso.newton import Fit
+from featsift.methods.lasso.newton import Penalty, start_fit
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.targets.loss import Loss
 from featsift.table.variables import Variables
 
-_STEP = 0.88
+_STEP = 0.8
 _LAST_IF_WIDE, _LAST_IF_TALL = 1e-2, 1e-4  # As shares of the first penalty.
 _MOST_VARIABLES = 2_000
-_LEAST_ENTRANTS = 24
 _NONE: Ints = np.empty(0, np.int64)
 
 
@@ -60,7 +59,7 @@ def lasso_ranking(
         others = ~np.isin(point.columns, free) if len(free) else slice(None)
         columns = point.columns[others]
         entries[columns] = np.fmax(entries[columns], point.penalty)
-        chosen.append(np.append(free, columns[best_first(point.sizes[others])]))
+        chosen.append(np.concatenate([free, columns[best_first(point.sizes[others])]]))
         if len(chosen[-1]) >= k:
             break
     scores = point.scores()
@@ -81,25 +80,32 @@ def follow_path(
     offsets: Floats | None = None,
     free: Ints = _NONE,
     penalties: Iterable[float] | None = None,
-    tolerance: float = 2e-3,
+    tolerance: float = 5e-3,
 ) -> Iterator[Point]:
     """The model of the `free` columns alone, then one per penalty, for as long as it is asked.
 
     `variables` are standardised. The optimality conditions hold to a `tolerance` of the penalty.
     """
-    fit = Fit(variables, loss, offsets)
+    fit, total = start_fit(variables, loss, offsets), loss.weights.sum()
     is_penalised = np.ones(len(variables.columns), bool)
     is_penalised[free] = False
     widths = np.sqrt(variables.dimensions)
     # As if amounts had a deviation of 1: their units must not shift the balance of the penalties.
-    unit = np.sqrt(2 * fit.value / fit.total / len(fit.coef)) if fit.is_quadratic else 1.0
+    unit = np.sqrt(2 * fit.value / total / len(fit.coef)) if loss.link == "identity" else 1.0
     pulls, ridges = is_penalised * widths * l1_ratio, is_penalised * (1 - l1_ratio) / (unit or 1)
-    faint = 1e-3 * np.abs(fit.gradients).sum() / fit.total + 1e-300
+    reaches = is_penalised / (widths * l1_ratio * total)
+    faint = 1e-3 * np.abs(fit.gradients).sum() / total + 1e-300
 
     def solve(columns: Ints, penalty: float) -> tuple[Floats, Floats]:
-        enough = tolerance * (penalty * l1_ratio or faint)
-        sizes = fit.solve(columns, penalty * pulls[columns], penalty * ridges[columns], enough)
-        return sizes, fit.forces() * is_penalised / (widths * l1_ratio)
+        own, scale = variables.of_columns(columns), penalty * total
+        starts = np.zeros(len(columns) + 1, np.int64)
+        variables.widths[columns].cumsum(out=starts[1:])
+        costs = Penalty(starts, scale * pulls[columns], scale * ridges[columns])
+        enough = tolerance * total * (penalty * l1_ratio or faint)
+        fit.coef[:, own] = coef = fit.solve(own, fit.coef.take(own, axis=1), costs, enough)
+        squares = np.square(fit.slopes())
+        squares = squares[0] if len(squares) == 1 else squares.sum(axis=0)
+        return costs.norms(coef), np.sqrt(variables.per_column(squares)) * reaches
 
     def point(penalty: float) -> Point:
         coef = fit.coef[:, variables.of_columns(active)]
@@ -112,7 +118,7 @@ def follow_path(
     if last * l1_ratio < 1e-6 * faint or not thresholds.any():
         return
     if penalties is None:
-        end = _LAST_IF_WIDE if len(variables.offsets) > len(fit.raw[0]) else _LAST_IF_TALL
+        end = _LAST_IF_WIDE if len(variables.offsets) > len(loss.weights) else _LAST_IF_TALL
         penalties = last * _STEP ** np.arange(1, np.log(end) / np.log(_STEP) + 1)
     earlier = fit.coef.copy()
     for penalty in penalties:
@@ -124,13 +130,13 @@ def follow_path(
         working, bar = active, 2 * penalty - last
         while True:
             thresholds[working] = 0
-            entrants = np.flatnonzero(thresholds > max(bar, 0))
+            entrants = (thresholds > max(bar, 0)).nonzero()[0]
             if bar > penalty and not len(entrants):
                 break
-            most = max(_LEAST_ENTRANTS, len(working))
+            most = max(fit.n_entrants, len(working))
             if len(entrants) > most:
                 entrants = entrants[best_first(thresholds[entrants], most)]
-            working = np.sort(np.append(working, entrants))
+            working = np.sort(np.concatenate([working, entrants]))
             (sizes, thresholds), bar = solve(working, penalty), penalty * (1 + tolerance)
         stays = (sizes > 0) | ~is_penalised[working]
         active, sizes, last = working[stays], sizes[stays], penalty

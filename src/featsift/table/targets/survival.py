@@ -124,6 +124,8 @@ def _titled(role: str, column: pd.Series) -> str:
 
 
 def _as_events(column: pd.Series) -> Mask:
+    if column.dtype == bool:
+        return column.to_numpy(bool)
     title = _titled("The event", column)
     codes, levels = pd.factorize(column)
     check_finite(np.where(codes < 0, np.nan, 0), title)
