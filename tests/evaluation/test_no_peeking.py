@@ -7,8 +7,9 @@ import pytest
 
 import featsift as fs
 from featsift.distributed import holdout
-from featsift.evaluation import folds
+from featsift.evaluation import folds, procedure
 from featsift.evaluation.judge import Judge
+from featsift.evaluation.sweep import sweep
 
 N_ROWS = 900
 OPTIONS = {"n_jobs": 1, "random_state": 0}
@@ -36,8 +37,15 @@ def first_fold(job, frame, is_lazy, monkeypatch):
         calls.append((judge, table, fold, subsets))
         return outcomes(judge, table, fold, subsets)
 
+    def spy_on_sweep(table, judge, train, tests, subsets, *manner):
+        calls.append((judge, table, (train, tests[0]), subsets))
+        return sweep(table, judge, train, tests, subsets, *manner)
+
     with monkeypatch.context() as patch:
-        patch.setattr(Judge, "outcomes", spy)
+        if job is select_cv:  # Its folds are swept, and have no trial.
+            patch.setattr(procedure, "sweep", spy_on_sweep)
+        else:
+            patch.setattr(Judge, "outcomes", spy)
         given = dd.from_pandas(frame, 3) if is_lazy else frame
         job(given.drop(columns="y"), given["y"])
     most = max(table.n_rows for _, table, *_ in calls)

@@ -40,4 +40,4 @@ def test_the_standard_error_is_of_the_paired_differences():
 
 
 def test_coarse_sizes_span_the_range():
-    assert coarse_sizes(3, 20).tolist() == [3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20]
+    assert coarse_sizes(3, 20).tolist() == [*range(3, 13), 14, 17, 20]

@@ -1,21 +1,23 @@
 """Which other columns could take a chosen one's place, tested by swapping them in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from featsift.diagnostics.likeness import RELATED, Likeness
 from featsift.evaluation.folds import Fold, thinned
-from featsift.evaluation.judge import Judge, score_fold
+from featsift.evaluation.judge import Judge
 from featsift.methods.association import NEAR_COPY
-from featsift.runtime.arrays import Ints
+from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.tasks import run_tasks
 from featsift.table.table import Table
 
 _TRIED_PER_COLUMN = 3
-_MOST_CELLS = 6e7  # Of all the swaps' training sets, beyond which fewer folds are used.
+_MOST_TEST_ROWS, _ENOUGH_TEST_ROWS = 1_000, 1_500  # In a fold, and in all the folds that are used.
 _TOLERATED_SHARE = 0.01
+_N_STRETCHES = 32
 
 
 def try_swaps(
@@ -28,8 +30,9 @@ def try_swaps(
 ) -> pd.DataFrame:
     """A row per swap: `feature`, `candidate`, `association`, the score's `change`, `stands_in`.
 
-    A candidate stands in if the loss is within its standard error plus 1% of `gain`, the
-    selection's lead over chance.
+    The model is not fitted again: in the test rows, it gets the chosen column as the candidate
+    predicts it. A candidate stands in if the loss is within its standard error plus 1% of `gain`,
+    the selection's lead over chance.
     """
     swaps = [
         (place, other, value)
@@ -38,19 +41,17 @@ def try_swaps(
     ]
     places, others, values = np.array(swaps).reshape(-1, 3).T
     places, others = places.astype(np.int64), others.astype(np.int64)
-    subsets = np.tile(chosen, (len(swaps) + 1, 1))
-    subsets[np.arange(len(swaps)) + 1, places] = others
 
     changes, errors = np.zeros((2, len(swaps)))
     if swaps:
-        folds = [thinned(fold, table.y) for fold in folds]
-        n_folds = max(2, int(_MOST_CELLS / (subsets.size * len(folds[-1][0]))))
-        tasks = [(fold, list(subsets)) for fold in folds[-n_folds:]]
-        shared = table.with_rows(target=table.y.tamed()), judge
-        scores = np.array(run_tasks(score_fold, shared, tasks, "Trying stand-ins"))
+        n_folds = max(2, -(-_ENOUGH_TEST_ROWS // len(folds[-1][1])))
+        tasks = [thinned(fold, table.y) for fold in folds[-n_folds:]]
+        both = table.take_columns(np.append(chosen, others)).with_rows(target=table.y.tamed())
+        shared = both.compact(dense=True), judge, places
+        scores = np.array(run_tasks(_score_swaps, shared, tasks, "Trying stand-ins"))
         differences = scores[:, 1:] - scores[:, :1]
-        changes = differences.mean(axis=0)
-        errors = differences.std(axis=0) / np.sqrt(max(1, len(tasks) - 1))
+        changes = np.nanmean(differences, axis=0)
+        errors = np.nanstd(differences, axis=0) / np.sqrt(max(1, len(tasks) - 1))
     # A near-copy differs by the luck of the fit alone, which one standard error often misses.
     tolerance = errors * np.where(values >= NEAR_COPY, 2, 1) + _TOLERATED_SHARE * gain
     return pd.DataFrame(
@@ -62,3 +63,44 @@ def try_swaps(
             "stands_in": changes >= -tolerance,
         }
     )
+
+
+def _score_swaps(shared: tuple[Table, Judge, Ints], fold: Fold) -> list[float]:
+    """The table has the chosen columns, then a candidate for each of `places`."""
+    (table, judge, places), (train, test) = shared, fold
+    test, n_chosen = test[:: -(-len(test) // _MOST_TEST_ROWS)], table.n_columns - len(places)
+    chosen, cells, is_text = np.arange(n_chosen), table.source.T, table.n_levels > 0
+    fitted = judge.model.fit(table.take_columns(chosen).take_rows(train), [chosen])
+    tested = table.take_columns(chosen).take_rows(test).compact()
+
+    def score(cells: Floats) -> float:
+        (prediction,) = fitted.predict(replace(tested, source=cells))
+        return judge.score(prediction, tested.y).score
+
+    scores = [score(tested.source)]
+    for other, place in enumerate(places.tolist(), n_chosen):
+        swapped, kinds = tested.source.copy(order="F"), (is_text[place], is_text[other])
+        swapped[:, place] = _guess(
+            cells[place, train], cells[other, train], cells[other, test], *kinds
+        )
+        scores.append(score(swapped))
+    return scores
+
+
+def _guess(own: Floats, known: Floats, new: Floats, is_text: bool, by_text: bool) -> Floats:
+    """A column from another: by a line, or by its mean or commonest level per stretch."""
+    is_seen = ~(np.isnan(own) | np.isnan(known))
+    own, known = own[is_seen], known[is_seen]
+    if len(own) < 2:
+        return np.full(len(new), np.nan)
+    if not (is_text or by_text):
+        centred = (known - known.mean()) / (np.ptp(known) or 1)
+        slope = centred @ own / (centred @ centred or 1) / (np.ptp(known) or 1)
+        return np.asarray(own.mean() + slope * (new - known.mean()))
+    edges = np.unique(known if by_text else np.sort(known)[:: -(-len(known) // _N_STRETCHES)])
+    before, after = (edges.searchsorted(each, "right").clip(1) - 1 for each in (known, new))
+    if is_text:
+        guesses = pd.crosstab(before, own).idxmax(axis=1).to_numpy()
+    else:
+        guesses = np.bincount(before, own) / np.bincount(before)
+    return np.where(np.isnan(new), np.nan, guesses[after])

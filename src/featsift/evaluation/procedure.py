@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsift.evaluation.curve import Curve, coarse_curve, full_curve
-from featsift.evaluation.folds import Fold, TooLittleDataError, make_folds, thinned
+from featsift.evaluation.curve import TOLERANCE, Curve, coarse_sizes
+from featsift.evaluation.folds import Fold, TooLittleDataError, make_folds
 from featsift.evaluation.judge import Judge, Outcome
+from featsift.evaluation.sweep import Sweep, as_curve, sweep
 from featsift.methods.base import Selector
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_count
@@ -21,7 +22,8 @@ from featsift.table.table import Table
 
 N_FOLDS, DEFAULT_MAX_K = 5, 50
 LARGEST, EACH = "largest", "each"  # Rules that leave k alone: the last size, and every size.
-_LARGE_ROWS, _FEWER_FOLDS = 2_000, 3
+_INNER_FOLDS = 3
+_SMALL_ROWS = 250  # Below this, four other folds test a fold's choices; from it on, two.
 
 
 class Setting(NamedTuple):
@@ -60,7 +62,7 @@ class Trial:
 class Procedure:
     """`rule` chooses among `sizes`, and the best curve among `settings`.
 
-    A coarse curve skips sizes, and sees a thinned and tamed table. Where other rows were ranked
+    A coarse curve skips sizes, and calibrates the model as it goes. Where other rows were ranked
     than those that are scored, `ranked` has the selectors, which then serve every fold.
     """
 
@@ -70,6 +72,7 @@ class Procedure:
     rule: str
     seed: int
     is_coarse: bool = False
+    tolerance: float = TOLERANCE
     ranked: list[Selector] | None = None
 
     @property
@@ -102,19 +105,21 @@ class Procedure:
         self, table: Table, folds: Sequence[Fold], rankings: list[list[Selector]] | None = None
     ) -> Validation:
         """Score each size under each setting, from the `rankings` of the folds' training rows."""
-        rankings = self.rank_folds(table, folds) if rankings is None else rankings
-        if self.is_coarse:
-            folds = [thinned(fold, table.y) for fold in folds]
-            table = table.with_rows(target=table.y.tamed())
-        curves = []
-        for setting, own in zip(self.settings, zip(*rankings, strict=True), strict=True):
-            subsets = [ranking.subset for ranking in own]
-            if self.is_coarse:
-                most = max(1, min(self.sizes[-1], *(len(ranking.order_) for ranking in own)))
-                least = min(self.sizes[0], most)
-                curves.append(coarse_curve(table, folds, subsets, setting.judge, least, most))
-            else:
-                curves.append(full_curve(table, folds, subsets, setting.judge, self.sizes))
+        known: Sequence[list[Selector] | None] = rankings or [None] * len(folds)
+        tasks = [(train, [test], own) for (train, test), own in zip(folds, known, strict=True)]
+        tried = run_tasks(_sweep, (self, table), tasks, "Scoring each k")
+        return self._validation(table, [own for own, _ in tried], [each for _, (each,) in tried])
+
+    @property
+    def ks(self) -> Ints:
+        return coarse_sizes(self.sizes[0], self.sizes[-1]) if self.is_coarse else self.sizes
+
+    def _validation(
+        self, table: Table, rankings: list[list[Selector]], sweeps: Sequence[Sequence[Sweep]]
+    ) -> Validation:
+        """`sweeps` has one per setting for each fold."""
+        pairs = zip(self.settings, zip(*sweeps, strict=True), strict=True)
+        curves = [as_curve(table, setting.judge, self.ks, own) for setting, own in pairs]
         return Validation(rankings, curves)
 
     def pick(self, table: Table, curves: Sequence[Curve]) -> list[Pick]:
@@ -126,43 +131,97 @@ class Procedure:
             best = int(np.argmax([curve.means.max() for curve in curves] or [0]))
             k = self.sizes[-1]
             if self.tunes_k and curves:
-                k = curves[best].ks[curves[best].choose(self.rule)]
+                k = curves[best].ks[curves[best].choose(self.rule, self.tolerance)]
             choices = [(best, int(k))]
         needed = sorted({setting for setting, _ in choices})
         rankings = dict(zip(needed, self.rank(table, needed), strict=True))
         return [Pick(i, rankings[i], rankings[i].subset(k)) for i, k in choices]
 
+    def judge_for(self, pick: Pick, curves: Sequence[Curve]) -> Judge:
+        """The pick's judge, with its model calibrated as the curve found at that size."""
+        judge = self.settings[pick.setting].judge
+        if not curves or (slopes := curves[pick.setting].slopes) is None:
+            return judge
+        slope = float(np.interp(len(pick.columns), curves[pick.setting].ks, slopes))
+        return replace(judge, model=judge.model.with_slope(slope))
+
     def final_pick(self, whole: Table, curves: Sequence[Curve]) -> Pick:
         return replace(self, ranked=None).pick(whole, curves)[0]
 
-    def trial(self, table: Table, fold: Fold) -> Trial:
+    def trial(self, table: Table, fold: Fold, inner: Validation | None = None) -> Trial:
         """Make every choice on the fold's training rows, and score it on the test rows."""
-        start, training, inner = time.perf_counter(), table.take_rows(fold[0]), None
-        if (self.tunes_k or len(self.settings) > 1) and (folds := self._inner_folds(training)):
+        start, training = time.perf_counter(), table.take_rows(fold[0])
+        has_choice = self.tunes_k or len(self.settings) > 1
+        if inner is None and has_choice and (folds := self._inner_folds(training)):
             inner = self.validate(training, folds)
-        picks = self.pick(training, inner.curves if inner else [])
+        curves = inner.curves if inner else []
+        picks = self.pick(training, curves)
         seconds = time.perf_counter() - start
-        judge = self.settings[picks[0].setting].judge
-        outcomes = judge.outcomes(table, fold, [pick.columns for pick in picks])
+        outcomes = self.judge_for(picks[0], curves).outcomes(
+            table, fold, [p.columns for p in picks]
+        )
         return Trial(picks, outcomes, inner, seconds)
 
     def _inner_folds(self, training: Table) -> list[Fold]:
-        n_splits = N_FOLDS if self.tunes_k and training.n_rows < _LARGE_ROWS else _FEWER_FOLDS
         # The earliest training rows may hold a single time, and then only groups can be kept apart.
         for rows in (training.rows, replace(training.rows, times=None)):
             try:
-                return make_folds(rows, n_splits, self.seed)
+                return make_folds(rows, _INNER_FOLDS, self.seed)
             except TooLittleDataError:
                 continue
         return []
 
+    def validate_inside(self, table: Table, folds: Sequence[Fold]) -> list[Validation | None]:
+        """For each fold, a validation within its training rows, which the other folds cut.
+
+        The rows outside two folds are ranked and fitted once. Each of the two is then tested for
+        the other's sake, so a fold's own test rows reach none of its choices.
+        """
+        reach = (1, -1, 2, -2) if table.n_rows < _SMALL_ROWS else (1, -1)
+        shared: dict[bytes, tuple[Ints, list[Ints], list[int]]] = {}
+        for i, (own, _) in enumerate(folds):
+            for j in sorted({(i + step) % len(folds) for step in reach} - {i}):
+                train, test = (own[np.isin(own, side, kind="table")] for side in folds[j])
+                if 3 * len(train) > len(own) and all(
+                    table.y.take(s).varies() for s in (train, test)
+                ):
+                    _, tests, users = shared.setdefault(train.tobytes(), (train, [], []))
+                    tests.append(test)
+                    users.append(i)
+        tasks = [(train, tests, None) for train, tests, _ in shared.values()]
+        tried = run_tasks(_sweep, (self, table), tasks, "Choosing k in each fold")
+        sweeps: list[list[Sequence[Sweep]]] = [[] for _ in folds]
+        rankings: list[list[list[Selector]]] = [[] for _ in folds]
+        for (_, _, users), (ranked, found) in zip(shared.values(), tried, strict=True):
+            rankings[users[0]].append(ranked)
+            for i, each in zip(users, found, strict=True):
+                sweeps[i].append(each)
+        pairs = zip(rankings, sweeps, strict=True)
+        return [self._validation(table, ranked, own) if own else None for ranked, own in pairs]
+
 
 def run_trials(procedure: Procedure, table: Table, folds: Sequence[Fold]) -> list[Trial]:
-    return run_tasks(_try_fold, (procedure, table), folds, "Testing on held-out rows")
+    inner = procedure.validate_inside(table, folds) if procedure.tunes_k else [None] * len(folds)
+    tasks = list(zip(folds, inner, strict=True))
+    return run_tasks(_try_fold, (procedure, table), tasks, "Testing on held-out rows")
 
 
-def _try_fold(shared: tuple[Procedure, Table], fold: Fold) -> Trial:
-    return shared[0].trial(shared[1], fold)
+def _try_fold(shared: tuple[Procedure, Table], task: tuple[Fold, Validation | None]) -> Trial:
+    return shared[0].trial(shared[1], *task)
+
+
+def _sweep(
+    shared: tuple[Procedure, Table], task: tuple[Ints, Sequence[Ints], list[Selector] | None]
+) -> tuple[list[Selector], list[Sequence[Sweep]]]:
+    """The training rows' ranking per setting; and per set of test rows, a sweep per setting."""
+    (procedure, table), (train, tests, rankings) = shared, task
+    rankings = rankings or procedure.rank(table.take_rows(train))
+    manner = procedure.is_coarse, procedure.rule == "tolerance"
+    found = []
+    for setting, ranking in zip(procedure.settings, rankings, strict=True):
+        subsets = [ranking.subset(k) for k in procedure.ks.tolist()]
+        found.append(sweep(table, setting.judge, train, tests, subsets, *manner))
+    return rankings, list(zip(*found, strict=True))
 
 
 def _rank_fold(shared: tuple[Procedure, Table], fold: Fold) -> list[Selector]:

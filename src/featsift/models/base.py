@@ -60,15 +60,24 @@ class Outputs(Prediction):
     """`values` holds a number per row, or a row of probabilities per row.
 
     With the classes' `shares`, the answers are those for equally common classes. `raw` has the
-    starting raw scores, and what the columns add to them.
+    starting raw scores, and what the columns add to them, which `link` turns into the values.
     """
 
     values: Floats
     shares: Floats | None = None
     raw: tuple[Floats, Floats] | None = None
+    link: str = ""
+
+    @classmethod
+    def of(cls, link: str, base: Floats, added: Floats, shares: Floats | None = None) -> Self:
+        return cls(LINKS[link](base + added), shares, (base, added), link)
+
+    def times(self, slope: float) -> Self:
+        assert self.raw is not None
+        return self.of(self.link, self.raw[0], slope * self.raw[1], self.shares)
 
     def answers(self) -> Array:
-        if self.values.ndim == 1:
+        if self.values.ndim == 1 or (self.raw and self.link != "softmax" and len(self.raw[0]) > 1):
             return self.values
         # A class without a training row has a share of almost 0, and must not win by that.
         shares = 1.0 if self.shares is None else np.where(self.shares > 1e-8, self.shares, 1.0)
@@ -103,20 +112,28 @@ class _KnownClasses(ClassifierMixin, _Known):  # type: ignore[misc]
 
 
 class ConstantModel(Model):
-    """The mean, or each class's share of the rows."""
+    """The mean, or each class's share of the rows; with offsets, those."""
 
     description = "a constant guess"
 
     def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
         loss = table.rows.loss()
-        return _Constant(LINKS[loss.link](loss.start()[:, None])[0], len(subsets))
+        return _Constant(loss.link, loss.start(), len(subsets))
 
 
 @dataclass(frozen=True)
 class _Constant(FittedModel):
-    mean: Floats
+    link: str
+    start: Floats
     n_subsets: int
 
     def predict(self, table: Table) -> list[Prediction]:
-        shape = (table.n_rows, *self.mean.shape)
-        return [Outputs(np.broadcast_to(self.mean, shape))] * self.n_subsets
+        base = starting_raw(self.start, table)
+        return [Outputs.of(self.link, base, np.zeros_like(base))] * self.n_subsets
+
+
+def starting_raw(start: Floats, table: Table) -> Floats:
+    """The rows' offsets, or else `start` for each."""
+    if table.rows.offsets is not None:
+        return table.rows.offsets.T.copy()
+    return np.repeat(start[:, None], table.n_rows, axis=1)

@@ -14,7 +14,7 @@ from featsift.table.rows import Rows
 from featsift.table.targets.loss import constant_raw, row_losses
 
 _HELD_SHARE, _MOST_TRIED_ROWS = 0.25, 12_000
-_RATE, _MOST_TREES, _STRIDE, _PATIENCE = 0.2, 200, 8, 2
+_RATE, _QUICK_RATE, _MOST_TREES, _STRIDE, _PATIENCE = 0.15, 0.35, 250, 8, 2
 _LEAST_PROGRESS = 0.002  # Per stride, as a share of all the loss that has been removed.
 
 
@@ -35,7 +35,8 @@ class BoostedModel(ScoringModel):
 
     def scorers(self, training: Forms, subsets: Sequence[Ints]) -> Sequence[Scorer]:
         held = held_rows(training)
-        return [tree_fit(training, own, try_trees(training, own, held).schedule) for own in subsets]
+        trials = (try_trees(training, own, held, len(subsets)) for own in subsets)
+        return [tree_fit(training, own, t.schedule) for own, t in zip(subsets, trials, strict=True)]
 
 
 class TreeTrial(NamedTuple):
@@ -57,7 +58,8 @@ def held_rows(training: Forms) -> Ints:
     )
 
 
-def try_trees(training: Forms, columns: Ints, held: Ints) -> TreeTrial:
+def try_trees(training: Forms, columns: Ints, held: Ints, n_fits: int) -> TreeTrial:
+    """Several fits are there to be compared, and take larger steps."""
     rows, codes = training.table.rows, training.codes[columns]
     units = rows.units()
     others = np.flatnonzero(~np.isin(units, units[held]))
@@ -66,7 +68,7 @@ def try_trees(training: Forms, columns: Ints, held: Ints) -> TreeTrial:
     share = min(1, _MOST_TRIED_ROWS / len(others))
     others = others[np.random.default_rng(training.seed).random(len(others)) < share]
     n_leaves = int(np.clip(np.sqrt(training.table.n_rows) / 4, 4, 32))
-    schedule = Schedule(_MOST_TREES, n_leaves, _RATE)
+    schedule = Schedule(_MOST_TREES, n_leaves, _QUICK_RATE if n_fits > 1 else _RATE)
     booster = _booster(training, columns, codes.take(others, axis=1), rows.take(others), schedule)
     tested, codes = rows.take(held), codes.take(held, axis=1)
     loss = tested.loss()

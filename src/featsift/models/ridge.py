@@ -14,6 +14,7 @@ from featsift.models.descent import calibrate, descend
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.kernel import kernel
 from featsift.table.rows import Rows
+from featsift.table.targets.amounts import SquaredLoss
 from featsift.table.targets.loss import constant_raw, derivatives
 
 _JUDGED_ROWS = 3_000
@@ -39,9 +40,10 @@ class RidgeFit(NamedTuple):
 class Ridge:
     """What all fits to some training rows share."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.loss = rows.loss()
-        self.base = constant_raw(self.loss, rows.offsets)
+    def __init__(self, rows: Rows, squares: SquaredLoss | None = None) -> None:
+        """`squares` takes the place of the rows' own loss and offsets."""
+        self.loss = rows.loss() if squares is None else squares
+        self.base = constant_raw(self.loss, rows.offsets if squares is None else None)
         gradients, curvatures = derivatives(self.loss, self.base)
         self.pulls, self.weights = -gradients, curvatures.mean(axis=0)
         self.judged, self._judged_loss = np.arange(len(self.weights)), self.loss

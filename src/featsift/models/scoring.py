@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from featsift.models.base import FittedModel, Model, Outputs, Prediction
+from featsift.models.base import FittedModel, Model, Outputs, Prediction, starting_raw
 from featsift.models.effects import LevelEffects
 from featsift.models.ridge import Ridge
 from featsift.models.trees.bins import Bins
@@ -106,10 +106,9 @@ class FittedScorers(FittedModel):
 
     def predict(self, table: Table) -> list[Prediction]:
         rows = Forms(self.effects.transform(table), self.encoder, self.bins)
-        base = self.start[:, None] if table.rows.offsets is None else table.rows.offsets.T
-        base = np.broadcast_to(base, (len(self.start), table.n_rows))
+        base = starting_raw(self.start, table)
         added = (self.slope * scorer.scores(rows) for scorer in self.scorers)
-        return [Outputs(LINKS[self.link](base + each), self.shares, (base, each)) for each in added]
+        return [Outputs.of(self.link, base, each, self.shares) for each in added]
 
 
 def nested_runs(subsets: Sequence[Ints]) -> list[Sequence[Ints]]:

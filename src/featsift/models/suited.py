@@ -39,7 +39,7 @@ def _best(training: Forms, subsets: Sequence[Ints], lines: Sequence[RidgeFit]) -
         curve, leader = (curve, left_out) if is_better else (None, leader)
     if n_rows >= max(_ROWS_FOR_TREES, len(probe)):
         held = held_rows(training)
-        schedule, raw = try_trees(training, probe, held)
+        schedule, raw = try_trees(training, probe, held, len(subsets))
         if _is_clearly_better(training, held, raw, leader.take(judged.searchsorted(held), axis=1)):
             return [tree_fit(training, own, schedule) for own in subsets]
     if curve is not None:
@@ -48,7 +48,7 @@ def _best(training: Forms, subsets: Sequence[Ints], lines: Sequence[RidgeFit]) -
 
 
 def _is_clearly_better(training: Forms, rows: Ints, rival: Floats, leader: Floats) -> bool:
-    """By half a standard error, so that the simpler model wins a tie."""
+    """By a standard error, so that the simpler model wins a tie."""
     loss = training.table.rows.take(rows).loss()
     gains = row_losses(loss, leader) - row_losses(loss, rival)
-    return bool(gains.mean() > 0.5 * gains.std() / np.sqrt(len(gains)))
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))

@@ -1,1 +1,1 @@
-"""The default method: a screen, then a greedy search that helps the rows still confused."""
+"""The default method: a screen, then the search that suits the table."""

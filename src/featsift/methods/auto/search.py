@@ -1,22 +1,58 @@
-"""Narrow the columns by halves, then add them one at a time."""
+"""The search by neighbours: narrow the columns by halves, then add them one at a time."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from featsift.methods.association import SAME
-from featsift.methods.auto.gains import gains, squared_distances, whole_gains
-from featsift.methods.auto.products import multiply
-from featsift.methods.auto.variables import gains_per_column
+from featsift.methods.association import SAME, association
+from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
+from featsift.methods.auto.gains import (
+    agreements,
+    deal_batches,
+    draw_rows,
+    gains,
+    squared_distances,
+    whole_gains,
+)
+from featsift.methods.auto.variables import coordinates, gains_per_column, target_directions
+from featsift.methods.information.selectors import JointInformation
+from featsift.methods.products import multiply, telling_products
 from featsift.methods.ranking import best_first
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
+from featsift.table.table import Table
 from featsift.table.variables import Variables
 
+_MULTIPLIED, _POOL, _JOINT_PICKS = 600, 150, 50
 _FEWEST_HALVED = 20
 _CAREFUL_STEPS, _FINALISTS = 10, 10  # Later, one column changes too little to bend the slope.
 _COPY_COST = 1e6
 _REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chosen one entirely.
+
+
+def by_neighbours(table: Table, n_steps: int, n_kept: int, seed: int) -> Ints:
+    """Order a table whose kept columns come first, and then the others by relevance."""
+    if is_mostly_empty(table, np.arange(n_kept, table.n_columns)):
+        return order_by_counting(table, n_kept)
+    rng = np.random.default_rng(seed)
+    if len(rows := draw_rows(table.y, rng)) < table.n_rows:
+        table = table.take_rows(rows)
+    target, keep = table.y.compact(), np.arange(n_kept)
+    if not target.varies():  # A rare amount can miss the sample.
+        return keep
+    directions, batches = target_directions(target), deal_batches(target, rng)
+    variables, weights = coordinates(table, directions)
+    search = Search(variables, weights, batches, agreements(target, batches))
+    pairs = telling_products(variables.matrix[:_MULTIPLIED], directions)
+
+    pool = rest = np.arange(table.n_columns)
+    if table.n_columns > _POOL:
+        rest, joint = search.halve(), JointInformation(_JOINT_PICKS).fit(table).order_
+        in_turn = pd.unique(np.insert(rest, np.arange(_JOINT_PICKS), joint))
+        pool = np.unique(np.concatenate([keep, in_turn[:_POOL], variables.owners[pairs.ravel()]]))
+    alike = association(table.take_columns(pool), np.arange(len(pool)))
+    return np.concatenate([search.grow(pool, pairs, alike, keep, n_steps), rest])
 
 
 @dataclass(frozen=True)

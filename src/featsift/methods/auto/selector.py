@@ -6,33 +6,36 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.abilities import Abilities
-from featsift.methods.association import association
-from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
-from featsift.methods.auto.gains import agreements, deal_batches, draw_rows
-from featsift.methods.auto.products import telling_products
-from featsift.methods.auto.search import Search
-from featsift.methods.auto.variables import coordinates, target_directions
+from featsift.methods.auto.linear import imitate
+from featsift.methods.auto.search import by_neighbours
 from featsift.methods.base import Selector
-from featsift.methods.information.selectors import JointInformation, Univariate
+from featsift.methods.elimination.search import eliminate
+from featsift.methods.elimination.trees import TreeFits
+from featsift.methods.information.selectors import Univariate
 from featsift.methods.ranking import Ranking, best_first
+from featsift.methods.shaping import evenly_spread
 from featsift.runtime.arrays import Ints
+from featsift.runtime.options import check_choice
 from featsift.runtime.seeds import Seed, as_seed
+from featsift.table.encoder import MOST_LEVELS
 from featsift.table.table import Table
 
-_SCREENED, _MULTIPLIED, _POOL = 2_000, 600, 150
-_MOST_VARIABLES, _MOST_LEVELS = 4_000, 32
-_JOINT_PICKS, _MOST_STEPS = 50, 100
+SEARCHES = ("auto", "trees", "linear", "neighbors")
+_SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
+_ROWS_FOR_TREES = 500  # For each dimension of the target.
 
 
 @dataclass(eq=False, repr=False)
 class Auto(Selector):
-    """The default: add the column that best separates the rows which those so far still confuse.
+    """The default: the search that suits the table's shape.
 
-    It finds linear and curved effects, interactions and telling gaps, and puts copies last.
+    Each finds linear and curved effects, interactions and telling gaps, and puts copies last.
 
     Parameters
     ----------
-    random_state : the seed that deals the rows of a table with over 600 into batches.
+    search : "trees" is `Boosting`, for tall tables. Of the others, "linear" imitates a ridge
+        regression, and "neighbors", for many classes, separates the rows that are still confused.
+    random_state : the seed that deals the rows into halves or batches.
     k, keep, task, n_jobs : as for every selector. Kept columns count as chosen.
 
     Attributes
@@ -41,45 +44,45 @@ class Auto(Selector):
     """
 
     _: KW_ONLY
+    search: str = "auto"
     random_state: Seed = 0
 
     @property
     def abilities(self) -> Abilities:
         return Abilities(avoids_repeats=True, sees_interactions=True, sees_gaps=True)
 
+    def _check_options(self) -> None:
+        check_choice("search", self.search, SEARCHES)
+
+    def search_for(self, table: Table) -> str:
+        """It depends on the table's shape alone."""
+        if self.search != "auto":
+            return self.search
+        if table.n_rows >= max(_ROWS_FOR_TREES * table.y.dimensions, 2 * table.n_columns):
+            return "trees"
+        return "neighbors" if table.y.n_classes > 2 else "linear"
+
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
-        rng = np.random.default_rng(as_seed(self.random_state))
+        search, seed = self.search_for(table), as_seed(self.random_state)
         relevance = Univariate(1).fit(table).scores_
         by_relevance = pd.unique(np.concatenate([keep, best_first(relevance, max(k, _SCREENED))]))
-        widths = np.cumsum(table.n_levels[by_relevance].clip(1, _MOST_LEVELS))
+        widths = np.cumsum(table.n_levels[by_relevance].clip(1, MOST_LEVELS))
         count = min(_SCREENED, int(widths.searchsorted(_MOST_VARIABLES)))
         screened = by_relevance[: len(keep) + count]
 
-        table = table.take_columns(screened)
-        if is_mostly_empty(table, np.arange(len(keep), table.n_columns)):
-            order = order_by_counting(table, len(keep))
+        table, n_steps = (
+            evenly_spread(table.take_columns(screened)),
+            min(k, len(keep) + _MOST_STEPS),
+        )
+        resize = None
+        if search == "trees":
+            path = eliminate(TreeFits(table, seed), table, np.arange(len(keep)))
+            path = path.among(screened)
+            order, resize = path.subset(k), path.subset
+        elif search == "linear":
+            order = screened[imitate(table, n_steps, len(keep))]
         else:
-            rows = draw_rows(table.y, rng)
-            sample = table.take_rows(rows) if len(rows) < table.n_rows else table
-            order = _search(sample, min(k, len(keep) + _MOST_STEPS), len(keep), rng)
-        return Ranking(pd.unique(np.concatenate([screened[order], by_relevance])), relevance)
-
-
-def _search(table: Table, n_steps: int, n_kept: int, rng: np.random.Generator) -> Ints:
-    """Order a table whose kept columns come first, and then the others by relevance."""
-    target, keep = table.y.compact(), np.arange(n_kept)
-    if not target.varies():  # A rare amount can miss the sample.
-        return keep
-    directions, batches = target_directions(target), deal_batches(target, rng)
-    variables, weights = coordinates(table, directions)
-    search = Search(variables, weights, batches, agreements(target, batches))
-    pairs = telling_products(variables.matrix[:_MULTIPLIED], directions)
-
-    pool = rest = np.arange(table.n_columns)
-    if table.n_columns > _POOL:
-        rest, joint = search.halve(), JointInformation(_JOINT_PICKS).fit(table).order_
-        in_turn = pd.unique(np.insert(rest, np.arange(_JOINT_PICKS), joint))
-        pool = np.unique(np.concatenate([keep, in_turn[:_POOL], variables.owners[pairs.ravel()]]))
-    alike = association(table.take_columns(pool), np.arange(len(pool)))
-    return np.concatenate([search.grow(pool, pairs, alike, keep, n_steps), rest])
+            order = screened[by_neighbours(table, n_steps, len(keep), seed)]
+        order = pd.unique(np.concatenate([order, by_relevance]))[:k]
+        return Ranking(order, relevance, resize=resize)

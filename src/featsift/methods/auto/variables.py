@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse, special
 
+from featsift.methods.products import rescale
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.encoder import Encoder, Style
 from featsift.table.table import Table
@@ -51,14 +52,6 @@ def soften(values: Array) -> Array:
     """Bound what each value adds to a distance, and standardise each row, in place."""
     for limit in (_CLIPPED_SDS, _LARGEST):
         rescale(values).clip(-limit, limit, out=values)
-    return values
-
-
-def rescale(values: Array) -> Array:
-    """Give each row mean 0 and sd 1, in place. A row that is flat, but for rounding, becomes 0."""
-    values -= values.mean(axis=1, keepdims=True)
-    sds = np.sqrt(np.einsum("vi,vi->v", values, values) / values.shape[1])[:, None]
-    values /= np.where(sds > 1e-4, sds, np.inf)
     return values
 
 

@@ -15,7 +15,7 @@ from featsift.table.table import Table
 
 N_CODES = 64
 GAP = N_CODES - 1
-_JUDGED_ROWS = 10_000
+_JUDGED_ROWS = 32_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Backward elimination by refitting and held-out loss, around boosted trees or any estimator."""
