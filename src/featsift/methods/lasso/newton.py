@@ -171,7 +171,7 @@ def _centred_gram(design: Any, weights: Floats) -> tuple[Floats, Floats]:
 def _learn_curvature(gram: Floats, step: Floats, change: Floats) -> None:
     """The BFGS update. Cox's loss ties rows together, which its curvatures per row leave out."""
     expected = gram @ step
-    seen, foreseen = change @ step, expected @ step
+    seen, foreseen = float(change @ step), float(expected @ step)
     if seen > 1e-4 * foreseen > 0:
         _add_square(gram, 1 / seen, change)
         _add_square(gram, -1 / foreseen, expected)

@@ -125,7 +125,7 @@ def _titled(role: str, column: pd.Series) -> str:
 
 def _as_events(column: pd.Series) -> Mask:
     if column.dtype == bool:
-        return column.to_numpy(bool)
+        return np.asarray(column)
     title = _titled("The event", column)
     codes, levels = pd.factorize(column)
     check_finite(np.where(codes < 0, np.nan, 0), title)
