@@ -12,13 +12,20 @@ LEAST_RESIDUAL = 1e-12  # Keeps ratios finite for a column that equals the label
 _BLOCK_CELLS = 2**20
 
 
-def explained_share(columns: Variables, target: Target) -> Floats:
+def explained_share(columns: Variables, target: Target, weights: Floats | None = None) -> Floats:
     """Per column, the between-class share of its variance; for regression, R squared.
 
-    For a text column this is summed over its dimensions, which makes it Pillai's trace.
+    For a text column this is summed over its dimensions, which makes it Pillai's trace. Any
+    `weights` have a mean of 1, and are those under which the columns were standardised.
     """
     basis = target.basis()
-    basis = basis * np.asarray((basis * basis).sum(axis=0)) ** -0.5
+    if weights is None:
+        basis = basis * np.asarray((basis * basis).sum(axis=0)) ** -0.5
+    elif target.n_classes:
+        basis = basis * weights[:, None] * (weights @ basis) ** -0.5
+    else:
+        roots = np.sqrt(weights)[:, None]
+        basis = roots * np.linalg.qr(roots * (basis - weights @ basis / len(basis)))[0]
     n_variables, n_rows = columns.matrix.shape
     basis_sums = basis.sum(axis=0)
 

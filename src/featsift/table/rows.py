@@ -1,14 +1,27 @@
 """All that is known of each row besides its candidate columns."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.targets.base import Target
 from featsift.table.targets.loss import Loss
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Columns that every model has. `values` has a column per name, with codes for text."""
+
+    values: Floats
+    names: Sequence[Hashable]
+    levels: dict[int, Array]
+
+    def take(self, rows: Ints) -> "Covariates":
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Rows:
     times: Floats | None = None
     weights: Floats | None = None
     offsets: Floats | None = None
+    covariates: Covariates | None = None
 
     @property
     def y(self) -> Target:

@@ -7,8 +7,19 @@ import numpy as np
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.table.table import Table
 
-USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT = range(4)
-FLAW_NAMES = np.array(["", "constant", "all missing", "different text in every row"], object)
+USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT, EXPLAINED, COVARIATE, MERGED = range(7)
+FLAW_NAMES = np.array(
+    [
+        "",
+        "constant",
+        "all missing",
+        "different text in every row",
+        "fixed by the covariates",
+        "covariate",
+        "",  # Another column of its block stands for it.
+    ],
+    object,
+)
 _MOST_CELLS = 2**22
 
 

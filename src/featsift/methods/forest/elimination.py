@@ -1,5 +1,6 @@
 """Backward elimination: rank, drop the weakest columns, and rank the rest again."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,22 +30,32 @@ def eliminate(
     step: float,
     last_size: int,
     keep: Ints,
-) -> list[Round]:
-    """Drop the share `step` of the columns in each round, never those in `keep`."""
+) -> tuple[list[Round], Ints]:
+    """Drop the share `step` of the columns in each round, never those in `keep`.
+
+    Returns the rounds down to `last_size`, and an order whose first k columns are those that
+    would be left at any other `last_size` k. For that, the elimination runs on to the end.
+    """
     sizes = [table.n_columns]
-    while sizes[-1] > last_size:
-        sizes.append(max(last_size, sizes[-1] - max(1, int(step * sizes[-1]))))
+    while sizes[-1] > max(1, len(keep)):
+        sizes.append(max(len(keep), 1, sizes[-1] - max(1, int(step * sizes[-1]))))
+
+    def grow(size: int, draws: np.random.Generator) -> Round:
+        columns = np.sort(order[:size])
+        return Round(columns, grow_forest(table.take(columns), settings, draws))
 
     rounds: list[Round] = []
-    columns = np.arange(table.n_columns)
+    order = np.append(keep, np.delete(np.arange(table.n_columns), keep))
     with track("Eliminating columns", len(sizes)) as advance:
         for size in sizes:
-            if rounds:
-                ranked = rounds[-1].ranked()
-                columns = np.sort(np.append(keep, ranked[~np.isin(ranked, keep)])[:size])
-            rounds.append(Round(columns, grow_forest(table.take(columns), settings, rng)))
+            if size < last_size < len(rounds[-1].columns if rounds else ()):
+                rounds.append(grow(last_size, deepcopy(rng)))  # The others draw as without it.
+            latest = grow(size, rng)
+            rounds += [latest] * (size >= last_size)
+            ranked = latest.ranked()
+            order[len(keep) : size] = ranked[~np.isin(ranked, keep)]
             advance(1)
-    return rounds
+    return rounds, order
 
 
 def error_curve(rounds: list[Round]) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The selectors that rank by a random forest."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -11,12 +12,13 @@ from featsift.methods.base import ClippingSelector
 from featsift.methods.forest import boruta
 from featsift.methods.forest.elimination import eliminate, error_curve, smallest_good_round
 from featsift.methods.ranking import Ranking, best_first
-from featsift.models.trees.codes import code_table
+from featsift.models.trees.codes import CodedTable, code_table
 from featsift.models.trees.forest import IMPORTANCES, PERMUTATION, Settings, grow_forest
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_choice, check_count, check_positive
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
+from featsift.table.weights import relative_weights
 
 
 @dataclass(eq=False, repr=False)
@@ -34,7 +36,10 @@ class _ForestSelector(ClippingSelector):
     @property
     def abilities(self) -> Abilities:
         return Abilities(
-            chooses_k=not isinstance(self, ForestImportance), sees_interactions=True, sees_gaps=True
+            weights="read",
+            chooses_k=not isinstance(self, ForestImportance),
+            sees_interactions=True,
+            sees_gaps=True,
         )
 
     def _check_options(self) -> None:
@@ -45,19 +50,31 @@ class _ForestSelector(ClippingSelector):
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             as_seed(self.random_state)
 
-    def _settings(self, importance: str) -> Settings:
+    def _inputs(
+        self, table: Table, importance: str
+    ) -> tuple[CodedTable, Settings, np.random.Generator]:
+        if table.rows.weights is not None:  # Coding sorts the rows so, and the weights must follow.
+            values = (table.y.tamed() if self.clip else table.y).values
+            table = table.take_rows(np.argsort(values, kind="stable"))
         n_trees, least_leaf = int(self.n_estimators), int(self.min_samples_leaf)
-        return Settings(
+        settings = Settings(
             importance,
             n_trees,
             self.max_features,
             least_leaf,
             self.max_samples,
             bool(self.balanced),
+            relative_weights(table),
+        )
+        return (
+            code_table(table, self.clip),
+            settings,
+            np.random.default_rng(as_seed(self.random_state)),
         )
 
-    def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(as_seed(self.random_state))
+
+def _first(order: Ints, size: int) -> Ints:
+    return order[:size]
 
 
 def _check_amount(option: str, value: object, also: list[str | None]) -> None:
@@ -100,10 +117,7 @@ class ForestImportance(_ForestSelector):
         check_choice("importance", self.importance, IMPORTANCES)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
-        settings = self._settings(self.importance)
-        forest = grow_forest(
-            code_table(table, self.clip), settings, self._generator(), "Growing trees"
-        )
+        forest = grow_forest(*self._inputs(table, self.importance), "Growing trees")
         self.oob_score_ = forest.oob_score
         details = {"standard_error": forest.standard_error}
         return Ranking(best_first(forest.importance, k), forest.importance, details)
@@ -140,10 +154,8 @@ class ForestElimination(_ForestSelector):
         check_positive("step", self.step, most=1)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
-        settings, last_size = self._settings(self.importance), max(k or 1, len(keep))
-        rounds = eliminate(
-            code_table(table, self.clip), settings, self._generator(), self.step, last_size, keep
-        )
+        last_size = max(k or 1, len(keep))
+        rounds, order = eliminate(*self._inputs(table, self.importance), self.step, last_size, keep)
         errors, standard_errors = error_curve(rounds)
         self.path_ = pd.DataFrame(
             {
@@ -161,7 +173,7 @@ class ForestElimination(_ForestSelector):
             importance[each.columns] = each.forest.importance
             standard_error[each.columns] = each.forest.standard_error
         details = {"importance": importance, "standard_error": standard_error}
-        return Ranking(rounds[-1].ranked(), scores, details)
+        return Ranking(rounds[-1].ranked(), scores, details, partial(_first, order))
 
 
 @dataclass(eq=False, repr=False)
@@ -196,17 +208,20 @@ class Boruta(_ForestSelector):
         check_count("max_iter", self.max_iter)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
-        settings, rng = self._settings(PERMUTATION), self._generator()
         found = boruta.run_boruta(
-            code_table(table, self.clip), settings, rng, self.alpha, self.max_iter, keep
+            *self._inputs(table, PERMUTATION), self.alpha, self.max_iter, keep
         )
         order = best_first(found.importance)
         order = order[np.lexsort((-found.rounds[order], found.decisions[order]))]
         decisions = found.decisions[order]
-        self.confirmed_ = self._usable[order[decisions == boruta.CONFIRMED]]
-        self.tentative_ = self._usable[order[decisions == boruta.TENTATIVE]]
-        rejected = self._usable[order[decisions == boruta.REJECTED]]
-        self.rejected_ = np.append(rejected, np.flatnonzero(self._flaws))
+        # A block shares the verdict on its best column.
+        units, firsts = np.unique(self._roles.leaders[self._usable[order]], return_index=True)
+        self.confirmed_, self.tentative_, rejected = (
+            self._roles.columns(units[np.argsort(firsts)][decisions[np.sort(firsts)] == verdict])
+            for verdict in (boruta.CONFIRMED, boruta.TENTATIVE, boruta.REJECTED)
+        )
+        judged = np.concatenate([self._roles.columns(units), self._roles.covariates])
+        self.rejected_ = np.append(rejected, np.delete(np.arange(len(self._flaws)), judged))
         self.n_iter_ = int(found.rounds.max())
         details = {
             "decision": boruta.DECISION_NAMES[found.decisions],
@@ -214,5 +229,5 @@ class Boruta(_ForestSelector):
             "rounds": found.rounds,
         }
         if k is None:
-            order = order[: max(len(self.confirmed_), not len(self._keep))]
+            order = order[: max(np.sum(decisions == boruta.CONFIRMED), not len(self._keep))]
         return Ranking(order, found.importance, details)

@@ -1,7 +1,7 @@
 """Every column, and the target, becomes a small number of states."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,7 @@ class Rule:
     n_bins: int
     few: int
     clip: bool
+    repeats: Ints | None = None  # Of a weighted table, the rows that stand for it.
 
     @classmethod
     def of(cls, bins: int | str, n_rows: int, n_classes: int, clip: bool) -> "Rule":
@@ -71,6 +72,14 @@ class Rule:
             # A copy of the label must keep every class apart.
             return cls(n_rows, automatic_bins(n_rows), min(max(10, n_classes), MOST_BINS), clip)
         return cls(n_rows, 0, 3, clip) if bins == "sd" else cls(n_rows, int(bins), int(bins), clip)
+
+    def learned_from(self, repeats: Ints) -> "Rule":
+        return replace(self, n_rows=len(repeats), repeats=repeats)
+
+    @property
+    def edge_rows(self) -> Ints | slice:
+        rows = sample_rows(self.n_rows)
+        return rows if self.repeats is None else self.repeats[rows]
 
     def edges(self, ordered: Floats, starts: Ints) -> tuple[Floats, Ints]:
         """The edges of sorted CSC columns that hold the `sample_rows`, and how many each has."""
@@ -120,7 +129,7 @@ def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
 
     def cut(values: Floats) -> Ints:
         coded = _code_dense(Table(values[:, None], np.arange(1), has_missing=False), rule)
-        return coded.codes[: rule.n_rows].astype(np.int64)
+        return coded.codes[: len(values)].astype(np.int64)
 
     states = target.states(cut)
     return states, int(states.max()) + 1
@@ -128,7 +137,7 @@ def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
 
 def _code_dense(table: Table, rule: Rule) -> Coded:
     table.require_dense(1)
-    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, sample_rows(table.n_rows)
+    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, rule.edge_rows
     length = -(-n_rows // WORD) * WORD
     if n_rows <= SAMPLE_ROWS and (found := code_discrete(table, rule.few, length)):
         return Coded(found[0].ravel(), table.positions * length, found[1])
@@ -150,7 +159,7 @@ def _code_dense(table: Table, rule: Rule) -> Coded:
 
 def _code_sparse(table: Table, rule: Rule) -> Coded:
     matrix = table.csc()
-    sample = matrix if rule.n_rows <= SAMPLE_ROWS else matrix[sample_rows(table.n_rows)]
+    sample = matrix if isinstance(edge_rows := rule.edge_rows, slice) else matrix[edge_rows]
     starts, sample_starts = matrix.indptr.astype(np.int64), sample.indptr.astype(np.int64)
     codes = np.empty(matrix.nnz, np.uint8)
     n_states, zero_states = np.empty((2, table.n_columns), np.int64)

@@ -19,8 +19,8 @@ from featsift.methods.scatter import explained_share, f_statistic
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 from featsift.runtime.memory import require_memory
-from featsift.table.encoder import standardize
 from featsift.table.table import Table
+from featsift.table.weights import relative_weights, sample_size, standardize_weighted
 
 LEAST_CORRELATION = 0.001
 _BLOCK_CELLS = 2**20
@@ -46,9 +46,12 @@ class Picks(NamedTuple):
 
 class CorrelatedTerms:
     def __init__(self, table: Table, clip: bool, k: int) -> None:
-        self._columns = columns = standardize(table, clip)
-        share = explained_share(columns, table.y)
-        self.relevance = f_statistic(share, columns.dimensions, table.n_rows, table.y.dimensions)
+        self._columns = columns = standardize_weighted(table, clip)
+        self._weights = relative_weights(table)
+        share = explained_share(columns, table.y, self._weights)
+        self.relevance = f_statistic(
+            share, columns.dimensions, sample_size(table), table.y.dimensions
+        )
         self.self_redundancy = np.ones(table.n_columns)
 
         matrix = columns.matrix
@@ -72,7 +75,9 @@ class CorrelatedTerms:
         if not isinstance(values, np.ndarray):
             values = values.toarray() - columns.offsets[own, None]
         first = picks.starts[self._n_picks]
-        picks.dense[first : first + len(values)] = values
+        picks.dense[first : first + len(values)] = (
+            values if self._weights is None else values * self._weights
+        )
         picks.dimensions[self._n_picks] = columns.dimensions[column]
         self._n_picks += 1
         picks.starts[self._n_picks] = first + len(values)

@@ -22,8 +22,10 @@ from featsift.methods.information.entropy import c_log_c, log_sums, units_per_bi
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
+from featsift.table.weights import as_copies
 
 _BLOCK_COST = 2**22
+_FINE_TOTAL, _MOST_TOTAL = 2**18, 2**22
 
 
 class Known(NamedTuple):
@@ -50,13 +52,23 @@ class Known(NamedTuple):
 
 
 class CountedTerms:
-    def __init__(self, coded: Coded, classes: Ints, n_classes: int, criterion: int, k: int) -> None:
+    def __init__(
+        self,
+        coded: Coded,
+        classes: Ints,
+        n_classes: int,
+        criterion: int,
+        k: int,
+        weights: Floats | None = None,
+    ) -> None:
         n_rows, n_columns = len(classes), len(coded.n_states)
         self._coded, self._picks, self._n_picks = coded, np.empty(k, np.int64), 0
         self.block_size = max(1, _BLOCK_COST // (len(coded.codes) // n_columns + 1000))
-        self._logs = c_log_c(np.arange(n_rows + 1), n_rows)
+        copies = np.empty(0, np.int64) if weights is None else _fixed_point(weights)
+        total = int(copies.sum()) or n_rows
+        self._logs = c_log_c(np.arange(total + 1), total)
 
-        target = counting.empty_pivots(coded, 1, classes, n_classes)
+        target = counting.empty_pivots(coded, 1, classes, n_classes, copies)
         counting.set_pivot(target, 0, coded, counting.NO_COLUMN)
         sums = np.empty((2, n_columns), np.int64)
 
@@ -71,7 +83,7 @@ class CountedTerms:
 
         if criterion in (MID, MIQ):
             classes, n_classes = np.zeros(n_rows, np.int64), 1
-        self._pivots = counting.empty_pivots(coded, k, classes, n_classes)
+        self._pivots = counting.empty_pivots(coded, k, classes, n_classes, copies)
 
     def add_pick(self, column: int) -> None:
         self._picks[self._n_picks] = column
@@ -82,6 +94,12 @@ class CountedTerms:
         data = self._coded, self._pivots, self._logs, self._known, self._picks
         counter = _TableCounter(*data, *counting.scratch(self._pivots))
         return visit(counter, candidates, columns, n_picks, lead)
+
+
+def _fixed_point(weights: Floats) -> Ints:
+    """Whole numbers in proportion to the weights. Their sum is the length of the table of logs."""
+    most = max(_MOST_TOTAL, 8 * len(weights))
+    return as_copies(weights, most, np.clip(256, _FINE_TOTAL / len(weights), most / len(weights)))
 
 
 @kernel(inline=True, borrow=True)

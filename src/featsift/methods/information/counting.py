@@ -42,12 +42,15 @@ class Pivots(NamedTuple):
     classes: Ints
     n_classes: int
     break_even: int
+    copies: Ints  # What each row adds to a count. Empty if that is 1, as planes require.
 
 
-def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> Pivots:
+def empty_pivots(
+    coded: Coded, capacity: int, classes: Ints, n_classes: int, copies: Ints
+) -> Pivots:
     n_words = -(-len(classes) // WORD)
     n_groups = -(-int(coded.n_states.max()) * n_classes // LANES)
-    plane_groups = 0 if len(coded.zero_states) else min(n_groups, _MOST_GROUPS)
+    plane_groups = 0 if len(coded.zero_states) or len(copies) else min(n_groups, _MOST_GROUPS)
     require_memory(
         capacity * WORD * (n_words * (2 + plane_groups) + n_groups),
         f"Keeping {capacity:,} chosen columns",
@@ -61,6 +64,7 @@ def empty_pivots(coded: Coded, capacity: int, classes: Ints, n_classes: int) -> 
         np.ascontiguousarray(classes),
         n_classes,
         BREAK_EVEN,
+        copies,
     )
 
 
@@ -91,7 +95,7 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
     n_groups = -(-n_states * n_classes // LANES)
     if n_groups > len(planes):
         for i in range(n_rows):
-            margins[joint[i]] += 1
+            margins[joint[i]] += pivots.copies[i] if len(pivots.copies) else 1
         return
     planes[:n_groups] = 0
     labels = np.zeros(WORD, np.uint8)
@@ -122,6 +126,11 @@ def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, wor
     else:
         for cell in range(np.uint64(n_states * width)):
             table[cell] = 0
+        if not is_sparse and len(pivots.copies):
+            codes, joint = coded.codes[coded.starts[column] :], pivots.joint[slot]
+            for i in range(len(joint)):
+                table[np.uint64(codes[i] * width + joint[i])] += pivots.copies[i]
+            return int(width)
         if not is_sparse:
             count_rows(coded.codes, coded.starts[column], pivots.joint[slot], table, width)
             return int(width)
@@ -176,8 +185,9 @@ def _count_stored(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int
 ) -> None:
     for entry in range(np.uint64(coded.starts[column]), np.uint64(coded.starts[column + 1])):
-        joint = pivots.joint[np.uint64(slot), np.uint64(coded.rows[entry])]
-        table[np.uint64(coded.codes[entry] * width + joint)] += 1
+        row = np.uint64(coded.rows[entry])
+        cell = np.uint64(coded.codes[entry] * width + pivots.joint[np.uint64(slot), row])
+        table[cell] += pivots.copies[row] if len(pivots.copies) else 1
 
 
 def scratch(pivots: Pivots) -> tuple[Ints, Array]:

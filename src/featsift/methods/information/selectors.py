@@ -15,9 +15,11 @@ from featsift.methods.information.criteria import CRITERIA, FCD, FCQ, MID, MIQ
 from featsift.methods.information.greedy import Path, Terms, search
 from featsift.methods.information.planes import PlaneTerms, suits_planes
 from featsift.methods.ranking import Ranking, best_first
+from featsift.models.covariates import levelled
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count
 from featsift.table.table import Table
+from featsift.table.weights import sample_size, standing_rows
 
 
 @dataclass(eq=False, repr=False)
@@ -31,6 +33,8 @@ class _InformationSelector(ClippingSelector):
     def abilities(self) -> Abilities:
         criterion = self._criteria.get(self.criterion)
         return Abilities(
+            uses_basis=criterion in (FCD, FCQ),
+            weights="read",
             avoids_repeats=not isinstance(self, Univariate),
             sees_interactions=criterion not in (MID, MIQ, FCD, FCQ),
             sees_gaps=criterion not in (FCD, FCQ),
@@ -44,8 +48,13 @@ class _InformationSelector(ClippingSelector):
 
     def _terms(self, table: Table, k: int) -> Terms:
         criterion = self._criteria[self.criterion]
-        rule = Rule.of(self.bins, table.n_rows, table.y.n_classes, bool(self.clip))
+        rule = Rule.of(self.bins, sample_size(table), table.y.n_classes, bool(self.clip))
         return terms_of(table, rule, criterion, k)
+
+    def _from_offsets(self, table: Table) -> Table:
+        if not self.abilities.uses_basis:
+            table = table.with_rows(target=levelled(table.rows))
+        return super()._from_offsets(table)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
@@ -66,10 +75,13 @@ def terms_of(table: Table, rule: Rule, criterion: int, k: int) -> Terms:
     """A table that is not in memory registers terms of its own."""
     if criterion in (FCD, FCQ):
         return CorrelatedTerms(table, rule.clip, k)
+    weights = table.rows.weights
+    if weights is not None:
+        rule = rule.learned_from(standing_rows(table, weights))
     coded, (classes, n_classes) = code_table(table, rule), code_target(table.y, rule)
-    if criterion in (MID, MIQ) and suits_planes(coded, n_classes):
+    if criterion in (MID, MIQ) and weights is None and suits_planes(coded, n_classes):
         return PlaneTerms(coded, classes, n_classes, k)
-    return CountedTerms(coded, classes, n_classes, criterion, k)
+    return CountedTerms(coded, classes, n_classes, criterion, k, weights)
 
 
 @dataclass(eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,17 @@ from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
 
+class _NeighborSelector(ClippingSelector):
+    """A row's copies would be its nearest neighbours, so these methods take no weights."""
+
+    def fit(self, X: Any, y: Any = None, **refused: Any) -> Self:  # type: ignore[override]
+        """Rank the columns of an array, sparse matrix or data frame."""
+        # scikit-learn would take `sample_weight` in the signature as a promise.
+        return super().fit(X, y, **refused)
+
+
 @dataclass(eq=False, repr=False)
-class ReliefF(ClippingSelector):
+class ReliefF(_NeighborSelector):
     """Favour columns that differ between near rows of different classes, and not within a class.
 
     It sees interactions, but not redundancy. For regression it is RReliefF.
@@ -56,7 +65,7 @@ class ReliefF(ClippingSelector):
 
 
 @dataclass(eq=False, repr=False)
-class MultiSURF(ClippingSelector):
+class MultiSURF(_NeighborSelector):
     """ReliefF over all rows nearer than the mean of a row's distances, less half their sd.
 
     Parameters
@@ -73,7 +82,7 @@ class MultiSURF(ClippingSelector):
 
 
 @dataclass(eq=False, repr=False)
-class LaplacianScore(ClippingSelector):
+class LaplacianScore(_NeighborSelector):
     """Favour columns that change little between joined rows. `scores_` is 1 - the score.
 
     Parameters
@@ -90,7 +99,7 @@ class LaplacianScore(ClippingSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(target="required" if self.graph == "class" else "ignored")
+        return Abilities(target="required" if self.graph == "class" else "ignored", uses_basis=True)
 
     def _check_options(self) -> None:
         check_choice("graph", self.graph, ("knn", "class"))
@@ -106,7 +115,7 @@ class LaplacianScore(ClippingSelector):
 
 
 @dataclass(eq=False, repr=False)
-class TraceRatio(ClippingSelector):
+class TraceRatio(_NeighborSelector):
     """The set of columns with the greatest ratio of between-class to within-class scatter.
 
     Without a target, the ratio is of total scatter to scatter between near rows.
@@ -128,7 +137,7 @@ class TraceRatio(ClippingSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(target="optional", stays_sparse=True)
+        return Abilities(target="optional", uses_basis=True, stays_sparse=True)
 
     def _check_options(self) -> None:
         check_count("n_neighbors", self.n_neighbors)

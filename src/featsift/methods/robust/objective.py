@@ -14,12 +14,13 @@ from scipy import sparse
 from featsift.methods.robust.products import Matrix, multiply, norms
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.memory import require_memory
-from featsift.table.encoder import standardize
 from featsift.table.table import Table
 from featsift.table.variables import Variables
+from featsift.table.weights import relative_weights, standardize_weighted
 
 _KEPT_SCALE = 1e3  # A kept column is this much cheaper to use, so the others must add to it.
 ROUNDING = 1e-8  # For p < 1, smaller residuals count as zero: 1e-16 ** 0.25 would swamp J.
+_LEAST_FACTOR = 1e-12
 _NO_ENTRIES = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 
 
@@ -89,22 +90,27 @@ class Regression:
 
     Centred one-hot labels span one dimension less than the classes. Rotating them into that space
     changes no norm and saves a right-hand side; `rotation` turns W back.
+
+    A row of weight w is multiplied by w^(1/p), which multiplies its term of J by w.
     """
 
     design: DesignMatrix
     scales: Floats
     targets: Floats
     rotation: Floats
+    leverage: Floats | float = 1.0  # A row's weight, over the factor by which it was multiplied.
 
     @classmethod
-    def of(cls, table: Table, keep: Ints, clip: bool) -> "Regression":
-        n_outputs = max(1, table.y.n_classes)
+    def of(cls, table: Table, keep: Ints, clip: bool, p: float = 1.0) -> "Regression":
+        n_outputs, weights = table.y.dimensions + 1, relative_weights(table)
         require_memory(
             120 * n_outputs * (table.n_rows + table.n_columns + n_outputs),
             f"A regression on {n_outputs:,} classes",
             "Merge rare classes, or choose another method.",
         )
-        standardized = standardize(table, clip)
+        if weights is not None and table.is_sparse:  # Its offsets would differ from row to row.
+            table = table.compact(dense=True)
+        standardized = standardize_weighted(table, clip)
         # Levels would otherwise win by their number: each adds chance correlation.
         scales = 1 / np.sqrt(standardized.dimensions)
         scales[keep] *= _KEPT_SCALE
@@ -117,8 +123,15 @@ class Regression:
                 source[starts[j] : starts[j + 1]] *= scales[j]
         rotation = table.y.contrasts()
         targets = ((table.y.tamed() if clip else table.y).basis() @ rotation.T).T.copy()
-        targets -= targets.mean(axis=1, keepdims=True)
-        return cls(DesignMatrix(**vars(replace(standardized))), scales, targets, rotation)
+        targets -= np.average(targets, axis=1, weights=weights, keepdims=True)
+        design = DesignMatrix(**vars(replace(standardized)))
+        if weights is None:
+            return cls(design, scales, targets, rotation)
+        if not table.y.n_classes:
+            targets /= np.sqrt((np.square(targets) @ weights).sum() / targets.size)
+        factors = np.maximum(weights ** (1 / p), _LEAST_FACTOR)
+        source *= factors
+        return cls(design, scales, targets * factors, rotation, weights / factors)
 
     def pulls(self, dual: Floats) -> Floats:
         """||a_j' U|| per column. For p = 1, a column enters when that exceeds gamma."""
@@ -127,7 +140,7 @@ class Regression:
     @cached_property
     def first_pulls(self) -> Floats:
         """The pulls at W = 0 for p = 1."""
-        return self.pulls(self.targets / np.maximum(norms(self.targets), ROUNDING))
+        return self.pulls(self.leverage * self.targets / np.maximum(norms(self.targets), ROUNDING))
 
     @property
     def largest_gamma(self) -> float:

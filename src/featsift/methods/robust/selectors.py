@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from featsift.methods.abilities import Abilities
 from featsift.methods.base import ClippingSelector
 from featsift.methods.ranking import Ranking, best_first
+from featsift.methods.robust.blas import check_integers
 from featsift.methods.robust.fitting import Fitter, auto_gamma
 from featsift.methods.robust.objective import Regression
 from featsift.methods.robust.reweighting import Settings
@@ -54,12 +55,18 @@ class _RobustSelector(ClippingSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(avoids_repeats=True, stays_sparse=self._step_name() == "lsqr")
+        return Abilities(
+            uses_basis=True,
+            weights="read",
+            avoids_repeats=True,
+            stays_sparse=self._step_name() == "lsqr",
+        )
 
     def _step_name(self) -> str:
         return "direct"
 
     def _check_options(self) -> None:
+        check_integers()
         check_positive("p", self.p, most=1)
         check_positive("gamma", self.gamma, also=["auto"])
         check_count("max_iter", self.max_iter, also=[None])
@@ -67,18 +74,26 @@ class _RobustSelector(ClippingSelector):
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         fitters = {} if self._fitters is None else self._fitters
-        key = (self.clip, self.task, *keep)
+        p, weights = float(self.p), table.rows.weights
+        key = (
+            self.clip,
+            self.task,
+            None if weights is None else p,
+            repr((self.adjust, self.blocks)),
+            *keep,
+        )
         if key not in fitters:
-            fitters[key] = Fitter(Regression.of(table, keep, bool(self.clip)))
-        fitter, p, step = fitters[key], float(self.p), self._step_name()
-        gamma = auto_gamma(fitter.problem, p) if self.gamma == "auto" else float(self.gamma)
+            fitters[key] = Fitter(Regression.of(table, keep, bool(self.clip), p))
+        fitter, step = fitters[key], self._step_name()
+        unit = 1.0 if weights is None else float(weights.mean())  # J is solved in this unit.
+        gamma = auto_gamma(fitter.problem, p) if self.gamma == "auto" else float(self.gamma) / unit
         max_iter = self.max_iter or (_PROJECTION_ROUNDS if step == "projection" else _ROUNDS)
         settings = Settings(p, gamma, self.tol, max_iter, self.accelerate, step != "lsqr")
         fit = fitter.fit(step, settings)
 
         self.coef_ = self._widen(fit.coef, 0.0)
-        self.objective_, self.n_iter_ = fit.objective, len(fit.objective)
-        self.converged_, self.gamma_ = fit.converged, gamma
+        self.objective_, self.n_iter_ = unit * fit.objective, len(fit.objective)
+        self.converged_, self.gamma_ = fit.converged, unit * gamma
         if not fit.converged:
             warnings.warn(
                 f"{self!r} did not reach tol={self.tol:g} in max_iter={max_iter} rounds. "

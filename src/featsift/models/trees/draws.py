@@ -6,7 +6,7 @@ So a loop needs no state in memory, and its draws do not wait for one another.
 import numpy as np
 
 from featsift.models.trees.state import MOST_COPIES, Bag, inner, signed
-from featsift.runtime.arrays import Array
+from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.kernel import kernel
 
 
@@ -41,7 +41,7 @@ def draw_next(ticket: int, pool: Array, n_drawn: int, size: int) -> np.uint64:
 
 @inner
 @kernel(borrow=True)
-def draw_bootstrap(bag: Bag, n_draws: int) -> int:
+def draw_bootstrap(bag: Bag, n_draws: int, rates: Floats) -> int:
     """List the rows in the bag, then those out of it, each in order. Return how many are in."""
     copies, n_rows = bag.copies, len(bag.copies)
     for row in range(n_rows):
@@ -49,7 +49,10 @@ def draw_bootstrap(bag: Bag, n_draws: int) -> int:
     ticket = take_tickets(bag.counter, n_draws)
     for i in range(n_draws):
         drawn = draw_below(ticket + i, n_rows)
-        copies[drawn] += copies[drawn] < MOST_COPIES  # One row in 10**13 would have more.
+        more = 1
+        if len(rates):  # Rounded at random. The first draw always counts, so that no bag is empty.
+            more = max(signed(rates[drawn] + draw_below(~(ticket + i), 2**20) / 2**20), i == 0)
+        copies[drawn] = min(copies[drawn] + more, MOST_COPIES)  # Unweighted, one in 10**13 is cut.
     n_in = 0
     for row in range(n_rows):
         bag.rows[np.uint64(n_in)] = bag.spare_rows[np.uint64(row - n_in)] = row

@@ -38,7 +38,10 @@ _SLOW_TREE_CELLS = 2**21  # From here, Ctrl-C does not wait for a tree to finish
 
 @dataclass(frozen=True)
 class Settings:
-    """A forest's options. `max_features` and `max_samples` are counts if whole, else shares."""
+    """A forest's options. `max_features` and `max_samples` are counts if whole, else shares.
+
+    `weights` has one for each row of the coded table, and a mean of 1.
+    """
 
     importance: str
     n_trees: int
@@ -46,6 +49,7 @@ class Settings:
     least_leaf: int
     max_samples: float | None
     balanced: bool
+    weights: Floats | None = None
 
     def n_candidates(self, table: CodedTable) -> int:
         n_columns, rule = table.n_columns, self.max_features
@@ -63,7 +67,7 @@ class Forest:
     importance: Floats
     standard_error: Floats
     oob_score: float  # Accuracy, or R^2.
-    row_errors: Floats  # Each row's Brier score or squared error; NaN if it was never left out.
+    row_errors: Floats  # Weighted Brier scores or squared errors; NaN if a row was never left out.
 
 
 def grow_forest(
@@ -129,6 +133,13 @@ def as_plan(table: CodedTable, n_candidates: int, settings: Settings) -> Plan:
     by_row = by_column = Cells(table.codes.ravel(), one, np.uint64(n_rows))
     if n_columns < 2 * n_rows:
         by_row = Cells(table.codes.T.flatten(), np.uint64(n_columns), one)
+    n_draws = n_rows if settings.max_samples is None else _count_of(settings.max_samples, n_rows)
+    rates = stakes = np.empty(0)
+    if (weights := settings.weights) is not None:
+        # Rows are drawn evenly and then multiplied, or a heavy row would never be out of the bag.
+        # A light row is out more often, which its stake makes up for.
+        rates = weights / np.mean(weights**2)
+        stakes = weights * np.exp(np.minimum(rates, 1) * n_draws / n_rows)
     return Plan(
         by_column,
         by_row,
@@ -139,7 +150,9 @@ def as_plan(table: CodedTable, n_candidates: int, settings: Settings) -> Plan:
         int(table.n_codes.max()),
         n_candidates,
         settings.least_leaf,
-        n_rows if settings.max_samples is None else _count_of(settings.max_samples, n_rows),
+        n_draws,
+        rates,
+        stakes,
         settings.balanced,
         sorting_networks(),
         np.zeros(1, bool),
@@ -179,14 +192,16 @@ def _summarise(totals: Totals, table: CodedTable, settings: Settings) -> Forest:
     tested = np.flatnonzero(totals.n_votes)
     answers, target = totals.votes[tested] / totals.n_votes[tested, None], table.target[tested]
     row_errors, score = np.full(table.n_rows, np.nan), np.nan
+    weights = np.ones(table.n_rows) if settings.weights is None else settings.weights
     if table.n_classes and len(tested):
-        score = np.mean(answers.argmax(axis=1) == target)
+        score = np.average(answers.argmax(axis=1) == target, weights=weights[tested])
         answers[np.arange(len(tested)), target.astype(np.int64)] -= 1
         row_errors[tested] = np.einsum("ij,ij->i", answers, answers)
     elif len(tested):
         row_errors[tested] = (answers[:, 0] - target) ** 2
-        score = 1 - row_errors[tested].mean()  # The target's variance is 1.
-    return Forest(mean / unit, error / unit, float(score), row_errors)
+        variance = np.cov(table.target, aweights=weights, bias=True)
+        score = 1 - np.average(row_errors[tested], weights=weights[tested]) / variance
+    return Forest(mean / unit, error / unit, float(score), weights * row_errors)
 
 
 @kernel(borrow=True)
@@ -208,7 +223,7 @@ def grow_trees(
     n_scored = len(scores)
     for i in range(len(seeds)):
         bag.counter[0] = seeds[i]
-        n_in = draw_bootstrap(bag, plan.n_draws)
+        n_in = draw_bootstrap(bag, plan.n_draws, plan.rates)
         n_splits = grow_tree(plan, n_in, bag, node, batch, tree)
         vote(plan, n_in, n_splits, bag, tree, totals)
         if walks is not None:

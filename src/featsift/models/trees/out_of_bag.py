@@ -95,12 +95,20 @@ def _weigh_classes(plan: Plan, n_in: int, bag: Bag, weights: Floats) -> None:
     for k in range(len(weights)):
         weights[k] = 0
     for i in range(n_in, n_rows):
-        weights[signed(plan.target[bag.rows[i]]) if plan.n_classes else 0] += 1
-    n_present = 0
+        row = bag.rows[i]
+        weights[signed(plan.target[row]) if plan.n_classes else 0] += _stake(plan, row)
+    n_present, total = 0, 0.0
     for k in range(len(weights)):
         n_present += weights[k] > 0
+        total += weights[k]
     for k in range(len(weights)):
-        weights[k] = 1 / (n_present * weights[k] if plan.balanced else n_rows - n_in)
+        weights[k] = 1 / (n_present * weights[k] if plan.balanced else total)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _stake(plan: Plan, row: int) -> float:
+    return float(plan.stakes[row]) if len(plan.stakes) else 1.0
 
 
 @inner
@@ -157,7 +165,7 @@ def _finish_walks(plan: Plan, n_walks: int, tree: Tree, walks: Walks, rises: Flo
         walk = walks.started[i]
         row = walks.row[walk]
         loss = _loss(plan, tree, walks.class_weights, walks.leaf[walk], row)
-        rises[walks.column[walk]] += loss - walks.loss[row]
+        rises[walks.column[walk]] += (loss - walks.loss[row]) * _stake(plan, row)
 
 
 @inner

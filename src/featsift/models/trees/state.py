@@ -52,6 +52,10 @@ class Plan(NamedTuple):
     n_candidates: int
     least_leaf: int
     n_draws: int
+    rates: (
+        Floats  # By row: the copies that one draw of it gives, on average. Empty without weights.
+    )
+    stakes: Floats  # By row: its part in the out-of-bag error. Empty without weights.
     balanced: bool  # Whether each class has an equal part in the out-of-bag error.
     network: Array  # The comparators that sort m rows are from `network[m]` to `network[m + 1]`.
     is_cancelled: Mask  # One flag, which another thread sets to end the trees that are growing.

@@ -1,0 +1,37 @@
+"""From rows with any target, weights and covariates to the table that a method can rank."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from featsift.methods.abilities import Abilities
+from featsift.models.covariates import Span, residual_columns, residual_target, with_offsets
+from featsift.runtime.arrays import Mask
+from featsift.table.table import Table
+from featsift.table.targets.several import Several
+from featsift.table.weights import copied
+
+
+def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
+    """The table as `Abilities` describes it, and the columns that the covariates fix entirely.
+
+    A residual target keeps the offsets that it came from.
+    """
+    is_fixed = np.zeros(table.n_columns, bool)
+    has_target = table.rows.target is not None
+    if has_target:
+        (table,) = with_offsets(table)
+    if not can.uses_loss:
+        span = None if table.rows.covariates is None else Span(table.rows)
+        if span is not None:
+            table, is_fixed = residual_columns(table, span, clip)
+        rows = replace(table.rows, covariates=None)
+        if has_target:
+            target = rows.y if rows.offsets is None else residual_target(rows, span)
+            if not (can.uses_basis and isinstance(target, Several)):
+                target = target.stand_in(rows.weights)
+            rows = replace(rows, target=target)
+        table = replace(table, rows=rows)
+    if can.weights == "copied" and table.rows.weights is not None:
+        table = copied(table, table.rows.weights)
+    return table, is_fixed
