@@ -32,12 +32,15 @@ if TYPE_CHECKING:
     from featsift.jobs.select.saved import DriftWarning as DriftWarning
     from featsift.jobs.select.saved import load as load
     from featsift.methods.auto.selector import Auto as Auto
+    from featsift.methods.elimination.selectors import Boosting as Boosting
+    from featsift.methods.elimination.selectors import ModelElimination as ModelElimination
     from featsift.methods.forest.selectors import Boruta as Boruta
     from featsift.methods.forest.selectors import ForestElimination as ForestElimination
     from featsift.methods.forest.selectors import ForestImportance as ForestImportance
     from featsift.methods.information.selectors import MRMR as MRMR
     from featsift.methods.information.selectors import JointInformation as JointInformation
     from featsift.methods.information.selectors import Univariate as Univariate
+    from featsift.methods.lasso.selector import Lasso as Lasso
     from featsift.methods.neighbors.selectors import LaplacianScore as LaplacianScore
     from featsift.methods.neighbors.selectors import MultiSURF as MultiSURF
     from featsift.methods.neighbors.selectors import ReliefF as ReliefF

@@ -10,6 +10,10 @@ from featsift.methods.abilities import Abilities
 # the parameters that the name fixes.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "auto": ("auto.selector:Auto", {}),
+    "boosting": ("elimination.selectors:Boosting", {}),
+    "model": ("elimination.selectors:ModelElimination", {}),
+    "lasso": ("lasso.selector:Lasso", {}),
+    "elastic-net": ("lasso.selector:Lasso", {"l1_ratio": 0.5}),
     "mrmr": ("information.selectors:MRMR", {}),
     "mrmr-miq": ("information.selectors:MRMR", {"criterion": "miq"}),
     "mrmr-fcd": ("information.selectors:MRMR", {"criterion": "fcd"}),
