@@ -1,11 +1,12 @@
 """Results go to stdout. Notes, progress and a user's mistakes go to stderr."""
 
+import os
 import sys
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 import typer
 
@@ -24,6 +25,9 @@ def session() -> Iterator[None]:
             told.add(str(message))
             note(f"Warning: {message}")
 
+    # A stream that was closed is None. Results must then fail to print, and notes just vanish.
+    sys.stdout = sys.stdout or _open_null(os.O_RDONLY)
+    sys.stderr = sys.stderr or _open_null(os.O_WRONLY)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -33,12 +37,30 @@ def session() -> Iterator[None]:
             on_first_compile(lambda: note("Compiling this method for your machine, once only...")),
         ):
             warnings.showwarning = tell
-            yield
+            try:
+                yield
+            finally:
+                _flush()
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError, ImportError) as mistake:
         note(f"Error: {str(mistake) or 'There is not enough memory.'}")
         raise typer.Exit(2) from None
+
+
+def _open_null(access: int) -> TextIO:
+    return open(os.open(os.devnull, access), "w")
+
+
+def _flush() -> None:
+    """Left to Python's exit, a failure would come as a traceback."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as flaw:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise OSError(f"Cannot print the results: {flaw.strerror}.") from None
 
 
 def note(*sentences: str) -> None:

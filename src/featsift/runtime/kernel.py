@@ -1,15 +1,19 @@
 """The one way a function becomes machine code."""
 
+import pickle
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast, overload
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import overload as numba_overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 
 
 @overload
@@ -46,10 +50,22 @@ def kernel(
     folders = sorted({Path(file).parent for file in files})
     stamp = zlib.crc32(repr([_fingerprint(folder) for folder in folders]).encode())
     function.__qualname__ += f"_{stamp:x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
-    try:
-        return cast(Any, compile_lazily(cache=True)(function))
-    except RuntimeError:  # No folder is writable.
-        return compile_lazily()(function)
+    compiled: Any = compile_lazily()(function)
+    with suppress(RuntimeError):  # No folder is writable.
+        compiled._cache = _SpareCache(function)
+    return compiled
+
+
+class _SpareCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so a full disk or a damaged entry must not fail a fit."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(*_CACHE_FAULTS):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(*_CACHE_FAULTS):
+            super().save_overload(*arguments)
 
 
 class ByType(Protocol):

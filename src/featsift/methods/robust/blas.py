@@ -5,6 +5,8 @@ Fortran sees each array transposed, and takes every scalar by address. SciPy's o
 hold the GIL, so folds on threads would wait for each other.
 """
 
+import ctypes
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,26 @@ from numba.extending import get_cython_function_address, intrinsic
 
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.kernel import kernel
+
+
+@cache
+def check_integers() -> None:
+    """Refuse a BLAS whose integers have 64 bits, which would read beyond those that we pass."""
+    address = get_cython_function_address("scipy.linalg.cython_blas", "dscal")
+    scale = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)(address)
+    # With 32 bits this length is 1. With 64 it is below zero, and nothing is scaled.
+    length, factor, vector, step = (
+        np.array([1, -1], np.int32),
+        np.full(1, 2.0),
+        np.ones(1),
+        np.ones(1, np.int64),
+    )
+    scale(*(array.ctypes.data for array in (length, factor, vector, step)))
+    if vector[0] != 2:
+        raise ImportError(
+            "This method needs a SciPy whose BLAS has 32-bit integers, and this one has 64 "
+            "(ILP64). Install SciPy from PyPI or conda-forge, or use another method."
+        )
 
 
 def _routine(library: str, name: str, n_arguments: int) -> Any:
