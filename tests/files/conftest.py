@@ -27,3 +27,10 @@ def read(save):
         return frame
 
     return read_noting
+
+
+@pytest.fixture
+def anndata():
+    library = pytest.importorskip("anndata")
+    with library.settings.override(allow_write_nullable_strings=True):  # pandas 3's text is such.
+        yield library

@@ -1,6 +1,7 @@
 """Binary formats, each written by a library other than the one that reads it."""
 
 import gzip
+import struct
 from datetime import datetime
 
 import h5py
@@ -164,3 +165,63 @@ def test_a_stray_cell_at_a_sheets_far_corner(tmp_path, read):
     book.save(path := tmp_path / "t.xlsx")
     with pytest.raises(MemoryError, match=r"XFD1048576 needs .* GB"):
         read(path)
+
+
+def matlab_object(name):
+    """A string, table or date as the v5 format holds it: an opaque array with no dimensions."""
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    def array(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    handle = array(13, element(5, struct.pack("<ii", 1, 1)), element(1, b""), element(6, bytes(4)))
+    return array(17, element(1, name), element(1, b"MCOS"), element(1, b"string"), handle)
+
+
+def test_matlab_objects_are_skipped(tmp_path, read):
+    savemat(old := tmp_path / "old.mat", {"X": X, "Y": Y})
+    content = old.read_bytes()
+    old.write_bytes(content[:128] + matlab_object(b"genes") + content[128:] + matlab_object(b"day"))
+    save_mat73(new := tmp_path / "new.mat", {"X": X, "Y": Y, "genes": np.ones((6, 2))})
+    with h5py.File(new, "r+") as file:
+        file["genes"].attrs["MATLAB_class"] = np.bytes_("string")
+    for path in (old, new):
+        assert_array_equal(read(path), np.c_[X, Y])
+        assert "Skipped MATLAB objects" in read.notes
+
+
+def test_matlab_73_labels_may_be_a_cell_of_words(tmp_path):
+    save_mat73(path := tmp_path / "t.mat", {"X": X})
+    with h5py.File(path, "r+") as file:
+        for word in ("a", "bé"):
+            file[f"#refs#/{word}"] = np.array([[ord(letter)] for letter in word], np.uint16)
+            file[f"#refs#/{word}"].attrs["MATLAB_class"] = np.bytes_("char")
+        links = [file[f"#refs#/{word}"].ref for word in ("a", "bé", "bé", "a")]
+        file.create_dataset("Y", data=[links], dtype=h5py.ref_dtype)
+        file["Y"].attrs["MATLAB_class"] = np.bytes_("cell")
+    assert read_dataset(path, FileOptions(), None).y.tolist() == ["a", "bé", "bé", "a"]
+
+
+def test_a_mat_file_that_crashes_its_reader(tmp_path, read):
+    savemat(path := tmp_path / "t.mat", {"X": X})
+    content = bytearray(path.read_bytes())
+    content[176] = 0xF0  # The type of the numbers, which SciPy looks up unchecked.
+    with pytest.raises(ValueError, match="cannot be read as a MATLAB file"):
+        read(bytes(content), "t.mat")
+
+
+def test_a_gzip_bomb_is_refused_from_its_start(read, monkeypatch):
+    monkeypatch.setattr(source, "_CHUNK", 2**20)
+    monkeypatch.setattr(source, "MAX_BYTES", 2**29)
+    sizes, check_size = [], source.check_size
+    monkeypatch.setattr(source, "check_size", lambda size: (sizes.append(size), check_size(size)))
+    with pytest.raises(ValueError, match="when unpacked"):
+        read(gzip.compress(b"1,2\n" * 2**20) * 5000, "t.csv.gz")
+    assert len(sizes) < 10
+
+
+def test_tiny_numbers_keep_their_digits(read):
+    frame = read("a,b\n0.0000000000000000001,1.5\n0.00000012345678901234567,2.5\n")
+    assert frame["a"].tolist() == [1e-19, 1.2345678901234567e-07]

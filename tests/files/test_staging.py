@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -171,3 +172,23 @@ def test_a_file_is_no_folder(out, path):
 def test_checking_makes_nothing(tmp_path):
     check_folder(tmp_path / "a" / "b", inputs=[])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+@pytest.mark.parametrize("locked", ["a.txt", "b.txt"])
+def test_a_locked_output_leaves_one_whole_run(out, monkeypatch, has_links, locked):
+    def replace(source, name, replace=Path.replace):
+        if out / locked in (source, name):
+            raise PermissionError
+        return replace(source, name)
+
+    if not has_links:
+        monkeypatch.setattr(Path, "symlink_to", Mock(side_effect=PermissionError))
+    with monkeypatch.context() as excel:
+        excel.setattr(Path, "replace", replace)
+        with pytest.raises(OSError, match=f"{locked}. If another program has it open"):
+            save(out, NEW)
+    assert shown(out) == OLD | MINE
+    assert is_tidy(out)
+    save(out, NEW)
+    assert shown(out) == NEW | MINE

@@ -80,3 +80,17 @@ def test_mistakes_are_named(tmp_path, files, options, message):
         (tmp_path / name).write_text(text)
     with pytest.raises(ValueError, match=message):
         read_partitioned(tmp_path, FileOptions(**options), "y")
+
+
+def test_hive_folders_keep_their_partition_columns(tmp_path):
+    for site, year in [("New%20York", "2023"), ("Oslo", "__HIVE_DEFAULT_PARTITION__")]:
+        (folder := tmp_path / f"site={site}" / f"year={year}").mkdir(parents=True)
+        (folder / "part-0.csv").write_text("a,b\n1,2\n3,4\n")
+    data = read_partitioned(tmp_path, FileOptions(), "site")
+    assert data.y.compute().tolist() == ["New York", "New York", "Oslo", "Oslo"]
+    assert data.X.compute()["year"].fillna(0).tolist() == [2023, 2023, 0, 0]
+
+
+def test_an_expression_format_is_read_whole(tmp_path):
+    (path := tmp_path / "counts.txt").write_text("\tS1\tS2\nA\t1\t2\n__no_feature\t3\t4\n")
+    assert not can_partition(path, FileOptions())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import dask
 import dask.dataframe as dd
@@ -15,17 +16,21 @@ from dask.bytes import read_bytes
 from dask.utils import natural_sort_key
 
 from featsift.distributed.graphs import computed, each, kept
+from featsift.files.cells import TEXT
+from featsift.files.delimited import read_cells
 from featsift.files.labels import tidy_labels
 from featsift.files.layout import find_layout, find_separator, head_of
 from featsift.files.notes import Notes
 from featsift.files.numbers import decimal_mark
 from featsift.files.options import FileOptions, StrPath, option
 from featsift.files.read import Dataset, read_dataset
+from featsift.files.request import Request
 from featsift.files.source import parsing, suffix_of
+from featsift.files.text import is_expression
 from featsift.table.names import find_column, listing, match_names, tidy
 
 _PARQUET, _TEXT = (".parquet", ".pq"), (".csv", ".tsv", ".txt")
-_FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "skip_rows")
+_FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "layer", "skip_rows")
 _PARQUET_BYTES, _TEXT_BYTES = 2**26, 2**24
 
 
@@ -33,7 +38,7 @@ def can_partition(path: StrPath, options: FileOptions) -> bool:
     """Whether it is a file whose format and options let `read_partitioned` read it."""
     path = Path(path).expanduser()
     is_table = path.is_file() and suffix_of(path) in (*_PARQUET, *_TEXT)
-    return is_table and not _unusable(options, path)
+    return is_table and not _unusable(options, path) and not is_expression(path)
 
 
 def read_partitioned(
@@ -48,7 +53,7 @@ def read_partitioned(
         if suffix_of(files[0]) in _PARQUET:
             X, told = _read_parquet(path), []
         else:
-            X, told = _read_text(files, options, unused)
+            X, told = _read_text(files, _partitions(path, files, options), options, unused)
     y, notes = None, Notes()
     if target is not None:
         name = find_column(target, X.columns.tolist(), "The target (-t)")
@@ -113,7 +118,20 @@ class _Outline(NamedTuple):
     notes: list[str]
 
 
-def _read_text(files: list[Path], options: FileOptions, unused: Sequence[str]) -> Any:
+def _partitions(folder: Path, files: list[Path], options: FileOptions) -> pd.DataFrame:
+    """A row per file, of the columns that Hive and Spark keep in folders' names: site=Oslo."""
+    paths = ((name.partition("=") for name in f.relative_to(folder).parent.parts) for f in files)
+    named = [{unquote(k): unquote(v) for k, equals, v in path if equals} for path in paths]
+    cells = {
+        key: [each.get(key, "").replace("__HIVE_DEFAULT_PARTITION__", "") for each in named]
+        for key in dict.fromkeys(key for each in named for key in each)
+    }
+    return read_cells(cells, pd.Index(files), Request(options))
+
+
+def _read_text(
+    files: list[Path], partitions: pd.DataFrame, options: FileOptions, unused: Sequence[str]
+) -> Any:
     pieces, blocks = zip(*(pair for file in files for pair in _pieces(file, options)), strict=True)
     parsed = kept([_parsed(unused, *pair) for pair in zip(pieces, blocks, strict=True)])
     outlines = computed(each(_outline, parsed))
@@ -135,7 +153,12 @@ def _read_text(files: list[Path], options: FileOptions, unused: Sequence[str]) -
             as_text = replace(pieces[i].options, text=[*options.text, *text])
             (parsed[i],) = kept([_parsed(unused, replace(pieces[i], options=as_text), blocks[i])])
     meta = first.astype({name: outlines[i].empty[name].dtype for name, (_, i) in seen.items()})
-    frames = each(partial(_in_order, first.columns), parsed)
+    added = partitions.drop(columns=first.columns, errors="ignore")
+    meta = pd.concat([meta, added[:0].reset_index(drop=True)], axis=1)
+    frames = [
+        each(partial(_completed, first.columns, added.loc[[piece.path]]), [part])[0]
+        for piece, part in zip(pieces, parsed, strict=True)
+    ]
     notes = dict.fromkeys(note for outline in outlines for note in outline.notes)
     return dd.from_delayed(frames, meta=meta, verify_meta=False), list(notes)
 
@@ -185,12 +208,13 @@ def _parse(unused: Sequence[str], piece: _Piece, block: bytes | None) -> _Parsed
 def _outline(parsed: _Parsed) -> _Outline:
     frame, notes = parsed
     filled = frame.dtypes[frame.notna().any()]
-    kinds = {name: "text" if dtype == "str" else "values" for name, dtype in filled.items()}
+    kinds = {name: "text" if dtype == TEXT else "values" for name, dtype in filled.items()}
     return _Outline(frame.iloc[:0].reset_index(drop=True), kinds, notes)
 
 
-def _in_order(columns: pd.Index, parsed: _Parsed) -> pd.DataFrame:
-    return parsed[0][columns].reset_index(drop=True)
+def _completed(columns: pd.Index, partition: pd.DataFrame, parsed: _Parsed) -> pd.DataFrame:
+    parts = parsed[0][columns], partition.iloc[np.zeros(len(parsed[0]), np.int64)]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
 def _tidy_labels(y: Any, notes: Notes) -> Any:
@@ -202,4 +226,4 @@ def _tidy_labels(y: Any, notes: Notes) -> Any:
     tidied = tidy_labels(labels, notes)
     if tidied is labels:
         return y
-    return y.map(dict(zip(labels, tidied, strict=True)), meta=(y.name, "str"))
+    return y.map(dict(zip(labels, tidied, strict=True)), meta=(y.name, TEXT))

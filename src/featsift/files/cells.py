@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featsift.files.dates import AmbiguousDate, date_parts, parse_dates
+from featsift.files.dates import AmbiguousDate, clock_seconds, date_parts, parse_dates
 from featsift.files.formulas import unescape
 from featsift.files.notes import Notes
 from featsift.files.numbers import (
@@ -65,6 +65,8 @@ class Column:
             values = self._numbers()
         elif 2 * sum(date_parts(cell) is not None for cell in probe_digits) >= len(probe):
             values = self._dates()
+        elif 2 * sum(":" in c and not np.isnan(clock_seconds(c)) for c in probe) > len(probe):
+            values = self._times()
         if values is None:
             self._note_lookalikes()
         return self.text() if values is None else values
@@ -155,6 +157,13 @@ class Column:
         if dates.hasnans and not self._settle_strays(dates.isna(), "date", False):
             return None
         return self._spread(dates.array)
+
+    def _times(self) -> Any:
+        seconds = np.array([clock_seconds(cell) for cell in self.filled])
+        if np.isnan(seconds).any() and not self._settle_strays(np.isnan(seconds), "time", False):
+            return None
+        self.style.notes.add("Read the times or durations in {} as seconds.", self.name)
+        return self._spread(seconds)
 
     def _settle_strays(self, is_stray: Mask, kind: str, are_levels: bool) -> bool:
         """Whether cells of another kind are gaps. If not, the column is text."""

@@ -33,7 +33,19 @@ _FORMS = [
     )
 ]
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
+_CLOCK = re.compile(r"(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I | re.ASCII)
 _CENTURY_TURN = 69  # As in POSIX: 68 is 2068, and 69 is 1969.
+
+
+def clock_seconds(cell: str) -> float:
+    """A time of day or a duration, in seconds; NaN for anything else, such as the ratio 1:20."""
+    if not (found := _CLOCK.fullmatch(cell)):
+        return np.nan
+    sign, hours, minutes, seconds, half = found.groups("")
+    if not (seconds or half or (len(hours) == 2 and int(hours) <= 24)):
+        return np.nan
+    hour = int(hours) % 12 + 12 * (half.lower() == "pm") if half else int(hours)
+    return (-1 if sign else 1) * (3600 * hour + 60 * int(minutes) + float(seconds or 0))
 
 
 class AmbiguousDate(ValueError):

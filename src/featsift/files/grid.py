@@ -26,6 +26,8 @@ from featsift.runtime.memory import require_memory
 _QUOTE, _NEWLINE, _SPACE, _ZERO = b'"\n 0'
 _BLOCK = 2**18
 _BYTES_PER_CELL = 32  # The parser's two offsets, its result, and our copy of that.
+# Some versions of the parser keep 17 digits, and count the zeros of 0.00000000000000000012 too.
+_TINY = re.compile(rb"00000(?<=0[.,]00000)(?=[0-9]{12})(?=0*[1-9])")
 _TOTAL = re.compile(
     r"(?:grand |sub)?totals?|totale|totaal|sum|summe|gesamt|average|mean|"
     r"итого|всего|合计|合計|总计",
@@ -37,7 +39,7 @@ Cells = tuple[list[str], Ints]
 
 @dataclass(frozen=True)
 class Grid:
-    """Every row of `data` has `width` cells. `coded` columns have a cell like 007."""
+    """Every row of `data` has `width` cells. `coded` columns have 007, or a tiny number."""
 
     data: bytes
     sep: str
@@ -112,7 +114,7 @@ def grid_of(numbered_rows: Iterable[tuple[int, Sequence[str]]], width: int) -> G
 def _scan(body: bytes, sep: str, width: int, above: int) -> Grid | None:
     """The grid, if quotes only enclose whole cells and all rows are `width` cells wide."""
     separator = ord(sep)
-    marked = bytearray(b"\n" + body)
+    marked = bytearray(b"\n" + _TINY.sub(b"\0", body))
     chars = np.frombuffer(marked, np.uint8)
     if b'"' in body:
         quotes = np.flatnonzero(chars == _QUOTE)

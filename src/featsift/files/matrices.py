@@ -3,7 +3,11 @@
 import gzip
 import io
 import math
+import os
+import pickle
 import re
+import subprocess
+import sys
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +18,16 @@ from scipy import sparse
 
 from featsift.files.options import option
 from featsift.files.request import Request
-from featsift.files.source import check_size, check_zip_size, parsing, read_utf8, suffix_of
+from featsift.files.source import (
+    WAY_OUT,
+    check_size,
+    check_zip_size,
+    parsing,
+    read_utf8,
+    room_for,
+    suffix_of,
+)
+from featsift.runtime.memory import TooLargeError
 from featsift.table.names import listing
 
 _MATRIX_NAMES = ("x", "fea", "data", "features")
@@ -40,7 +53,7 @@ def is_svmlight(path: Path) -> bool:
 def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, pd.Series | None]:
     """The matrix, with a row per sample, and the labels: the variable `target`, or else Y."""
     reader = READERS.get(suffix_of(path))
-    variables = reader(path) if reader else _read_svmlight(path, request.options.encoding)
+    variables = reader(path, request) if reader else _read_svmlight(path, request.options.encoding)
     matrices = [
         name
         for name, value in variables.items()
@@ -51,7 +64,7 @@ def read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, 
     if name is None:
         raise ValueError(
             f"It needs a two-dimensional array of numbers named X; it holds "
-            f"{listing(variables) or 'no arrays'}."
+            f"{listing(variables) or 'no arrays'}. {' '.join(request.notes.sentences())}".strip()
         )
     X = variables.pop(name)
     X = X.T if request.options.features_in_rows else X
@@ -120,32 +133,28 @@ def _as_labels(values: Any, name: str, shape: tuple[int, int], request: Request)
         return pd.Series(labels.astype(labels.dtype.newbyteorder("=")), name=name)
 
 
-def _read_mat(path: Path) -> dict[str, Any]:
-    from pymatreader import read_mat, whosmat
-
+def _read_mat(path: Path, request: Request) -> dict[str, Any]:
+    program, room = Path(__file__).with_name("matlab.py"), room_for(2)
+    words = [sys.executable, "-P", str(program), str(path.absolute()), str(room)]
+    settings = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with parsing("a MATLAB file"):
-        shapes = {
-            name: shape
-            for name, shape, kind in whosmat(path)
-            if kind in ("double", "single") or "int" in kind
-        }
-        check_size(8 * sum(map(math.prod, shapes.values())), 1)
-        content = read_mat(path)
-        for value in list(content.values()):
-            if isinstance(value, dict):  # A struct, as in data.X and data.Y.
-                content = value | content
-        variables = {}
-        for name, value in content.items():
-            if isinstance(value, list):
-                variables[name] = np.fromiter(value, object)
-            elif sparse.issparse(value):
-                variables[name] = value
-            elif not name.startswith("__"):  # The library drops dimensions of length one.
-                variables[name] = np.reshape(value, shapes.get(name, np.shape(value)))
-    return variables
+        done = subprocess.run(words, capture_output=True, env=settings)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace") if done.returncode == 1 else ""
+            raise ValueError(cause or "it is damaged")
+        content = pickle.loads(done.stdout)
+    if isinstance(content, int):
+        check_size(content, 2)
+        raise TooLargeError(f"It holds {content / 1e9:,.1f} GB when unpacked. {WAY_OUT}")
+    if any(value is None for value in content.values()):
+        request.notes.add(
+            "Skipped MATLAB objects, such as strings, tables and dates. To use one, save it as "
+            "numbers, or with cellstr."
+        )
+    return {name: value for name, value in content.items() if value is not None}
 
 
-def _read_npz(path: Path) -> dict[str, Any]:
+def _read_npz(path: Path, _request: Request) -> dict[str, Any]:
     with parsing("a NumPy .npz file of numbers or text"):
         check_zip_size(path, 1)
         with np.load(path, allow_pickle=False) as archive:

@@ -38,7 +38,9 @@ def inspect_sheet(path: Path, name: str) -> list[tuple[str, int]]:
 
 
 def _member(name: str, book: bytes, links: bytes) -> str:
-    sheet = next(e for e in ElementTree.fromstring(book).iterfind(".//{*}sheet") if e.get("name") == name)
+    sheet = next(
+        e for e in ElementTree.fromstring(book).iterfind(".//{*}sheet") if e.get("name") == name
+    )
     link = next(value for key, value in sheet.items() if key.endswith("}id"))
     target = next(e.attrib["Target"] for e in ElementTree.fromstring(links) if e.get("Id") == link)
     return target[1:] if target.startswith("/") else f"xl/{target}"

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from featsift.files.options import option
-from featsift.runtime.memory import TooLargeError, require_memory
+from featsift.runtime.memory import TooLargeError, free_memory, require_memory
 
 MAX_BYTES = 8 * 10**9
 MAX_NAMED_COLUMNS = 2_000_000
 _MEMORY_PER_BYTE = 5  # The text, the parser's copy and offsets, and the numbers.
-_CHUNK = 2**26
+_CHUNK, _TELLING_CHUNKS = 2**26, 3
 WAY_OUT = "Use fewer rows or columns, or Parquet files with --dask."
 
 
@@ -30,6 +30,11 @@ def check_size(n_bytes: int, memory_per_byte: float = _MEMORY_PER_BYTE) -> None:
     require_memory(memory_per_byte * n_bytes, "Reading it", WAY_OUT)
 
 
+def room_for(memory_per_byte: float) -> int:
+    """The most bytes that `check_size` lets through."""
+    return int(min(MAX_BYTES, free_memory() / memory_per_byte))
+
+
 def check_zip_size(path: Path, memory_per_byte: float) -> None:
     with zipfile.ZipFile(path) as archive:
         check_size(sum(member.file_size for member in archive.infolist()), memory_per_byte)
@@ -40,9 +45,13 @@ def read_bytes(path: Path) -> bytes:
         check_size(path.stat().st_size)
         return path.read_bytes()
     chunks: list[bytes] = []
-    with parsing("a gzip file"), gzip.open(path) as stream:
-        while chunk := stream.read(_CHUNK):  # Only unpacking tells the size for sure.
-            check_size(len(chunks) * _CHUNK + len(chunk))
+    with parsing("a gzip file"), path.open("rb") as packed, gzip.open(packed) as stream:
+        while chunk := stream.read(_CHUNK):
+            size = len(chunks) * _CHUNK + len(chunk)
+            # Only unpacking tells the size for sure. The rest may pack half as well as the start.
+            if len(chunks) >= _TELLING_CHUNKS and path.is_file():
+                size += size * (path.stat().st_size - packed.tell()) // (2 * packed.tell())
+            check_size(size)
             chunks.append(chunk)
     return b"".join(chunks)
 

@@ -19,6 +19,7 @@ from featsift.files.options import StrPath
 _MANIFEST = ".featsift-files.json"
 _DRAFT = ".featsift-draft"
 _SWITCH = Path(_DRAFT, "shown")
+_MOVES = Path(_DRAFT, "moves.json")
 
 
 def check_not_input(path: Path, inputs: Iterable[StrPath]) -> None:
@@ -46,15 +47,15 @@ def check_folder(path: StrPath, *, inputs: Iterable[StrPath], names: Iterable[st
     """Raise what `staged_folder` would on writing `names`, so a command can ask before it works."""
     folder, inputs = Path(path).expanduser(), list(inputs)
     check_writable(folder)
-    earlier = _read_manifest(folder)
+    earlier, half_moved = _read_manifest(folder), _half_moved(folder)
     for name in sorted(names):
         file = folder / name
         check_not_input(file, inputs)
-        if _is_link_of_ours(file) or not os.path.lexists(file):
+        if _is_link_of_ours(file) or name in half_moved or not os.path.lexists(file):
             continue
         if name not in earlier:
             fault = "featsift did not write it"
-        elif file.is_symlink() or not file.is_file() or _digest(file) != earlier[name]:
+        elif file.is_symlink() or not file.is_file() or digest(file) != earlier[name]:
             fault = "it has changed since featsift wrote it"
         else:
             continue
@@ -78,7 +79,7 @@ def staged_folder(path: StrPath, *, inputs: Iterable[StrPath]) -> Iterator[Path]
             stage = folder / _DRAFT / "new"
             stage.mkdir(parents=True)
             yield stage
-            digests = {file.name: _digest(file) for file in sorted(stage.iterdir())}
+            digests = {file.name: digest(file) for file in sorted(stage.iterdir())}
             check_folder(path, inputs=inputs, names=digests)
             (stage / _MANIFEST).write_text(json.dumps(_read_manifest(folder) | digests, indent=1))
             _switch(folder, sorted({*digests, _MANIFEST}))
@@ -94,17 +95,40 @@ def _switch(folder: Path, names: list[str]) -> None:
         is_linked = False
     else:
         is_linked = os.name == "posix"  # Windows cannot rename one folder link over another.
-    if not is_linked:  # Then each file is whole at every moment, but the set is not.
-        for name in names:
-            _move_or_remove(draft / "new" / name, folder / name)
-        return
     (draft / "old").mkdir()
     for name in names:
         if (folder / name).exists():
             shutil.copy2(folder / name, draft / "old" / name)
+    if not is_linked:  # Then the files move one by one, and `_settle` undoes a part of that.
+        moves = {n: [digest(draft / "new" / n), (folder / n).exists()] for n in names}
+        (folder / _MOVES).write_text(json.dumps(moves))
+        for name in names:
+            _replace(draft / "new" / name, folder / name)
+        (folder / _MOVES).unlink()
+        return
     for link, target in [*((Path(n), _SWITCH / n) for n in names), (_SWITCH, Path("new"))]:
         (draft / "link").symlink_to(target)
-        (draft / "link").replace(folder / link)
+        _replace(draft / "link", folder / link)
+
+
+def _replace(source: Path, name: Path) -> None:
+    try:
+        source.replace(name)
+    except PermissionError:
+        raise PermissionError(
+            f"Cannot replace {name}. If another program has it open, close it and run again. The "
+            "folder keeps the earlier run."
+        ) from None
+
+
+def _half_moved(folder: Path) -> dict[str, bool]:
+    """The files of a run that stopped among its moves, and whether each replaced another."""
+    try:
+        moves = json.loads((folder / _MOVES).read_bytes())
+        files = (file for file in folder.iterdir() if file.name in moves and file.is_file())
+        return {f.name: moves[f.name][1] for f in files if digest(f) == moves[f.name][0]}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
 
 
 def _settle(folder: Path) -> None:
@@ -113,6 +137,11 @@ def _settle(folder: Path) -> None:
     for link in filter(_is_link_of_ours, list(folder.iterdir())):
         if (shown := link.resolve()).is_relative_to(draft):
             _move_or_remove(shown, link)
+    for name, had_one in _half_moved(folder).items():
+        if not had_one:
+            (folder / name).unlink()
+        elif (draft / "old" / name).exists() and not (draft / "new" / name).exists():
+            (draft / "old" / name).replace(folder / name)
     if os.path.lexists(draft):
         shutil.rmtree(draft)
 
@@ -135,10 +164,10 @@ def _read_manifest(folder: Path) -> dict[str, str]:
         present = set(os.listdir(folder)) - {_MANIFEST, _DRAFT}
     except (OSError, ValueError, AttributeError, RecursionError):
         return {}
-    return {name: digest for name, digest in entries if name in present}
+    return {name: entry for name, entry in entries if name in present}
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

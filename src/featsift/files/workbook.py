@@ -2,25 +2,27 @@
 
 import csv
 import io
-import re
 import zipfile
+from datetime import timedelta
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
+from featsift.files.merged import Range, fill_merged, ods_ranges
 from featsift.files.numbers import decimal_mark
 from featsift.files.options import option
 from featsift.files.request import Request
-from featsift.files.source import WAY_OUT, check_zip_size, parsing
+from featsift.files.sheet_xml import inspect_sheet
+from featsift.files.source import check_zip_size, parsing
 from featsift.files.text import read_text
-from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
 from featsift.table.names import listing, match_names
 
-_BYTES_PER_CELL, _JUDGED_ROWS = 48, 200
-_EXTENT = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,7})"')
+_JUDGED_ROWS = 200
 
 
 def read_workbook(path: Path, request: Request) -> pd.DataFrame:
@@ -30,22 +32,27 @@ def read_workbook(path: Path, request: Request) -> pd.DataFrame:
     mark = request.options.decimal or decimal_mark(texts) or "."
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [_spell(cell, mark) if type(cell) is float else cell for cell in row] for row in rows
+        [_spell(cell, mark) if type(cell) in (float, timedelta) else cell for cell in row]
+        for row in rows
     )
     data = text.getvalue().replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").encode()
     return read_text(data, request, sep=",", mark=mark)
 
 
-def _spell(number: float, mark: str) -> str:
-    if number.is_integer() and abs(number) < 1e16:
-        return str(int(number))
-    return repr(number).replace(".", mark)
+def _spell(cell: Any, mark: str) -> Any:
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell).total_seconds(), 3), 60)
+        clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (cell < timedelta()) + clock
+    if cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return repr(cell).replace(".", mark)
 
 
 def _sheet_rows(path: Path, request: Request) -> list[list[Any]]:
     with parsing("a spreadsheet"):
         if zipfile.is_zipfile(path):
-            _check_extent(path)
+            check_zip_size(path, 3)
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
     with book:
         names, asked = book.sheet_names, request.options.sheet
@@ -62,30 +69,27 @@ def _sheet_rows(path: Path, request: Request) -> list[list[Any]]:
                 f"{listing(names)}.{nearest(asked, names)}"
             )
         with parsing("a spreadsheet"):
-            sheets = map(book.get_sheet_by_name, candidates)
+            is_ods = path.suffix.lower() == ".ods"
+            load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+            sheets = ((inspect_sheet(path, name), load(name)) for name in candidates)
+            first = next(sheets)
             # A cover sheet holds a few lines in one column.
-            sheet = next((s for s in sheets if s.width > 1 and s.height > 1), None)
-            sheet = sheet or book.get_sheet_by_name(candidates[0])
+            tables = (s for s in chain([first], sheets) if s[0] or min(s[1].width, s[1].height) > 1)
+            unworked, sheet = next(tables, first)
             rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
+            if is_ods:
+                merged = ods_ranges(path, sheet.name)
+            else:
+                merged = [Range(*start, *end) for start, end in sheet.merged_cell_ranges or ()]
     if asked is None and len(names) > 1:
         request.notes.add(
             f"Read the sheet {sheet.name!r} of {listing(names)}; {option('sheet')} picks another."
         )
+    skipped = set(request.options.skip_rows)
+    if cells := [f"{column}{row}" for column, row in unworked if row not in skipped]:
+        raise ValueError(
+            f"The formulas in {listing(cells)} have no stored values, as no spreadsheet program "
+            "has worked them out. Open the file in one, recalculate, and save it."
+        )
+    fill_merged(rows, merged, request)
     return rows
-
-
-def _check_extent(path: Path) -> None:
-    """The library holds every cell up to the farthest one, and aborts if that does not fit."""
-    check_zip_size(path, 3)
-    with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as member:
-                    extent = _EXTENT.search(member.read(4096))
-                if extent:
-                    width = sum((c - 64) * 26**i for i, c in enumerate(reversed(extent[1])))
-                    require_memory(
-                        _BYTES_PER_CELL * width * int(extent[2]),
-                        f"A sheet that reaches to cell {(extent[1] + extent[2]).decode()}",
-                        f"Delete stray cells far from the table. {WAY_OUT}",
-                    )

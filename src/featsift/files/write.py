@@ -1,6 +1,7 @@
 """Tables and text are written whole or not at all, and never over an input."""
 
 import gzip
+import io
 import math
 import os
 import secrets
@@ -117,7 +118,8 @@ def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
             f"{len(frame):,} by {frame.shape[1]:,}. Write .csv or .parquet instead."
         )
     settings = {"in_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with Workbook(file, settings) as book:
+    packed = io.BytesIO()  # The library would turn a full disk into an error of its own.
+    with Workbook(packed, settings) as book:
         sheet = book.add_worksheet()
         for j, (name, column) in enumerate(frame.items()):
             for i, value in enumerate([name, *column.astype(object).where(column.notna(), "")]):
@@ -131,6 +133,7 @@ def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
                     )
                 elif text:
                     sheet.write_string(i, j, text)
+    file.write(packed.getbuffer())
 
 
 def _fits_cell(value: object) -> bool:

@@ -1,29 +1,35 @@
 """Selections and files: the one that a selection came from, and new ones to cut to it."""
 
-import hashlib
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from featsift.files.options import FileOptions, StrPath
-from featsift.files.read import Excerpt, read_verbatim
+from featsift.files.read import Excerpt, read_dataset, read_verbatim
+from featsift.files.source import suffix_of
+from featsift.files.staging import digest
 from featsift.jobs.select.result import Selection
 from featsift.jobs.select.saved import SavedSelection
+from featsift.table.counts import Normalization
+from featsift.table.source import as_source
+
+# These decide what a value is, where the other file options only say where to find it.
+_MEANING = ("missing", "duplicates")
 
 
 def with_source(result: Selection, inputs: Sequence[Path], options: FileOptions) -> Selection:
     """The result with its files' names and checksums, and their own text in its reduced table."""
-    checksums = {}
-    for path in filter(Path.is_file, inputs):
-        with path.open("rb") as file:
-            checksums[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    checksums = {path.name: digest(path) for path in filter(Path.is_file, inputs)}
     given = {
         name: Path(value).name if name == "samples" else value
         for name, value in asdict(options).items()
         if value != getattr(FileOptions, name)
     }
     reduced = result.reduced
-    if inputs[0].is_file() and "sample_rows" not in result.data:
+    has_own_text = suffix_of(inputs[0]) != ".h5ad" and not result.settings.get("normalize")
+    if inputs[0].is_file() and has_own_text and "sample_rows" not in result.data:
         reduced = excerpt(result, inputs[0], options).verbatim
     return replace(
         result,
@@ -33,15 +39,64 @@ def with_source(result: Selection, inputs: Sequence[Path], options: FileOptions)
     )
 
 
-def excerpt(saved: SavedSelection, path: StrPath, options: FileOptions) -> Excerpt:
-    """A file's ids, group, time and target, where it has them, and then the chosen columns."""
+def check_spares_source(saved: SavedSelection, out: Path) -> None:
+    """Refuse to write over a file that the selection was made from, wherever it now lies."""
+    sources, path = saved.data.get("files"), out.expanduser()
+    if isinstance(sources, dict) and path.is_file() and digest(path) in sources.values():
+        raise ValueError(
+            f"Writing {out} would replace the file that the selection was made from. Choose "
+            "another --out."
+        )
+
+
+def read_new(saved: SavedSelection, path: Path, given: dict[str, Any]) -> Excerpt:
+    """The `excerpt` of a new file with its own ids. Values mean what they did in the first."""
+    earlier = saved.settings.get("file_options")
+    earlier = earlier if isinstance(earlier, dict) else {}
+    unset = {name: earlier[name] for name in sorted(earlier.keys() - {*given, "samples", "layer"})}
+    inherited = {name: unset.pop(name) for name in _MEANING if name in unset}
+    if suffix_of(path) == ".h5ad" and saved.settings.get("layer") and "layer" not in given:
+        inherited["layer"] = saved.settings["layer"]
+    try:
+        found = excerpt(saved, path, FileOptions(**given, **inherited), seeks_ids=True)
+    except ValueError as flaw:
+        hint = f" The selection's own file was read with {_flags(unset)}." * bool(unset)
+        raise ValueError(f"{flaw}{hint}") from None
+    told = [f"Read with {_flags(inherited)}, as the selection's own file was."] * bool(inherited)
+    return replace(found, notes=[*told, *found.notes])
+
+
+def excerpt(
+    saved: SavedSelection, path: StrPath, options: FileOptions, seeks_ids: bool = False
+) -> Excerpt:
+    """A file's ids, group, time and target, where it has them, and then the chosen columns.
+
+    Counts come normalized as the selection's own were.
+    """
     features = [str(name) for name in saved.features]
     roles = (saved.settings.get(role) for role in ("group", "time", "target"))
     carried = [str(name) for name in (*saved.id_columns, *roles) if name is not None]
     text = [name for name, profile in zip(features, saved.profiles, strict=True) if profile.is_text]
-    found = read_verbatim(path, options, features, carried, text, saved.data.get("unnamed_columns"))
+    width = saved.data.get("unnamed_columns")
+    found = read_verbatim(path, options, features, carried, text, width, seeks_ids)
     # As numbers, the ids 1.1 and 1.10 would become one.
-    for name in map(str, (*saved.id_columns, saved.settings.get("group"))):
+    own_ids = found.typed.columns.difference([*carried, *features])
+    for name in map(str, (*own_ids, *saved.id_columns, saved.settings.get("group"))):
         if name in found.typed and name not in features and found.typed[name].dtype.kind == "f":
             found.typed[name] = found.verbatim[name]
+    if normalization := Normalization.load(saved.settings, saved.data):
+        whole = as_source(read_dataset(path, options, None, unused=found.typed.columns.tolist()).X)
+        logged = normalization.on(whole).applied(found.typed)
+        for name in logged.columns.intersection(normalization.shares):
+            found.typed[name] = found.verbatim[name] = logged[name]
+        found.notes.append("Turned the counts into log counts per million, as the selection did.")
     return found
+
+
+def _flags(given: dict[str, Any]) -> str:
+    words = []
+    for name, value in given.items():
+        words.append(f"--{name.replace('_', '-')}")
+        if value is not True:
+            words.append(",".join(map(str, value)) if isinstance(value, list) else str(value))
+    return shlex.join(words)
