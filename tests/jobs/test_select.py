@@ -3,7 +3,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
 
 import featsift as fs
 from featsift.diagnostics.stability import frequencies, nogueira_index
@@ -58,11 +60,11 @@ def test_noise_reports_chance():
     assert all(each.beats_chance or "Nothing beats chance" in str(each) for each in results)
 
 
-def test_replicates_flatter_the_score_unless_grouped():
+def test_replicates_flatter_the_score_of_shuffled_folds():
     rng = np.random.default_rng(0)
     patient = np.repeat(np.arange(40), 4)
     X, y = rng.normal(size=(40, 50))[patient] + 0.05 * rng.normal(size=(160, 50)), patient % 2
-    assert fs.select(X, y, **QUICK).score > 0.9
+    assert fs.select(X, y, cv=KFold(shuffle=True, random_state=0), **QUICK).score > 0.9
     assert not fs.select(X, y, group=patient, **QUICK).beats_chance
 
 
@@ -71,7 +73,8 @@ def test_a_drifting_clock_flatters_the_score_unless_folds_run_forward():
     day = np.arange(400)
     frame = pd.DataFrame({"clock": day + rng.random(400), "noise": rng.normal(size=400)})
     frame = frame.assign(y=day // 20 % 2, date=pd.Timestamp("2026") + pd.to_timedelta(day, "D"))
-    assert fs.select(frame, "y", drop="date", keep="clock", **QUICK).score > 0.8
+    mixed = KFold(shuffle=True, random_state=0)
+    assert fs.select(frame, "y", drop="date", keep="clock", cv=mixed, **QUICK).score > 0.8
     assert not fs.select(frame, "y", time="date", keep="clock", **QUICK).beats_chance
 
 
@@ -229,7 +232,7 @@ def test_a_method_that_decides_k_is_left_to(customers):
         ({"k": 3, "max_k": 5}, "not both"),
         ({"k": 1, "keep": ["a", "b"]}, "keep names 2"),
         ({"model": "tree"}, "--model"),
-        ({"model": "svm", "scoring": "neg_log_loss"}, "needs probabilities"),
+        ({"model": SVC(), "scoring": "neg_log_loss"}, "needs probabilities"),
     ],
 )
 def test_mistakes_are_named(customers, options, message):

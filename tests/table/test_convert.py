@@ -36,7 +36,7 @@ def test_the_task_follows_the_target(y, task):
         (["a", "b"], "regression", "regression needs numbers"),
         (np.linspace(0, 1, 50), "classification", "too many for classes"),
         ([0, np.inf], "auto", "infinity"),
-        (np.zeros((4, 2)), "auto", "one value per row"),
+        (np.zeros((4, 2, 2)), "auto", "one value per row"),
     ],
 )
 def test_bad_targets(y, task, message):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @options.with_options(
-    "target group time keep drop set task normalize model scoring random_state n_jobs dask"
+    "target group time cv keep drop set task normalize model scoring random_state n_jobs dask"
 )
 def select(
     data: options.Data,
@@ -82,4 +82,6 @@ def show_selection(result: "Selection", as_json: bool) -> None:
         for row in result.summary()[: result.k].itertuples()
     ]
     terminal.show_table(["rank", "feature", "chosen in", "stand-ins"], rows, left=(1, 3))
-    terminal.show("", result.answer, result.why_k, *filter(None, [result.steadiness]))
+    terminal.show(
+        "", result.answer, *filter(None, [result.workload, result.why_k, result.steadiness])
+    )

@@ -5,32 +5,29 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featsift.diagnostics.alike_classes import alike_classes, alike_message
 from featsift.diagnostics.depth import depth_finding
+from featsift.diagnostics.forward import Forward
+from featsift.diagnostics.leaks import Leak, find_leak
 from featsift.diagnostics.likeness import Likeness
-from featsift.evaluation.folds import Fold, thinned
-from featsift.evaluation.judge import Judge, score_fold
-from featsift.evaluation.metrics import as_metric, metric_title
+from featsift.evaluation.folds import Fold
+from featsift.evaluation.interval import Estimate
+from featsift.evaluation.metrics import metric_title
 from featsift.evaluation.problem import Problem
-from featsift.models.estimator import SCALED, EstimatorModel
-from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.tasks import run_tasks
+from featsift.evaluation.together.keys import INDEX
+from featsift.runtime.arrays import Array, Ints
 from featsift.table.names import listing
 from featsift.table.table import Table
 from featsift.table.usable import ALL_MISSING, CONSTANT
 
-_N_TRIED_ALONE, _MOST_LEAKS, _MOST_LISTED_COPIES = 12, 5, 4
+_MOST_LISTED_COPIES = 4
 _GAP_CODES, _N_TRIED_FOR_CODES = (-99, -999, -9999, -99999, 999, 9999, 99999), 100
-# A leak's least skill, from 0 at chance to 1, and how many times more the next column leaves
-# unexplained. Honest tables often have two or three strong columns, so several must stand out more.
-_ONE_LEAK, _SEVERAL_LEAKS = (0.8, 4), (0.9, 8)
 
 
 @dataclass(frozen=True)
 class Check:
-    """`kind` is "leak", "depth", "alike-classes", "id", "constant", "code" or "near-copy"."""
+    """One of "leak", "time", "depth", "alike-classes", "id", "constant", "code" or "near-copy"."""
 
     kind: str
     columns: list[Hashable]
@@ -44,9 +41,13 @@ def run_checks(
     likeness: Likeness,
     folds: Sequence[Fold],
     chosen: Ints,
+    forward: Forward | None,
+    found: Estimate,
 ) -> list[Check]:
-    table = problem.table.with_rows(target=problem.table.y.tamed())
-    checks = _leaks(table, by_relevance[:_N_TRIED_ALONE], folds)
+    table = problem.table.with_rows(target=problem.table.y.stand_in().tamed())
+    checks = [_leak_check(table, leak)] if (leak := find_leak(table, by_relevance, folds)) else []
+    if forward:
+        checks.append(_date_check(forward, found.score))
     if depth := depth_finding(problem):
         checks.append(Check("depth", [], str(depth)))
     if pairs := alike_classes(table, chosen):
@@ -86,42 +87,24 @@ def _gap_codes(table: Table, columns: Ints) -> list[Check]:
     return checks
 
 
-def _leaks(table: Table, columns: Ints, folds: Sequence[Fold]) -> list[Check]:
-    if len(columns) < 2:
-        return []
-    target = table.y
-    scores = _scores_alone(table, columns, folds)
-    order = np.argsort(-scores, kind="stable")
-    chance = 1 / target.n_classes if target.n_classes else 0.0
-    unexplained = np.minimum((1 - scores[order]) / (1 - chance), 1)
-    # In a small table the best of many columns can be perfect by luck.
-    luck = max(2, target.n_classes) / table.n_rows
-    for count in range(min(_MOST_LEAKS, len(columns) - 1), 0, -1):
-        least_skill, lead = _ONE_LEAK if count == 1 else _SEVERAL_LEAKS
-        left = unexplained[count - 1]
-        if 1 - left >= least_skill and lead * (left + luck) <= unexplained[count]:
-            names = table.names(columns[order[:count]])
-            subject = f"{'each of ' * (count > 1)}{listing(names)}"
-            message = (
-                f"Possible leak: {subject} alone scores "
-                f"{metric_title(as_metric(None, target).name)} {scores[order[count - 1]]:.2f}, and "
-                f"the next best column {scores[order[count]]:.2f}. If that is known only after the "
-                f"outcome, run again with --drop {shlex.quote(','.join(map(str, names)))} (in "
-                f"Python, drop={names!r})."
-            )
-            return [Check("leak", names, message)]
-    return []
-
-
-def _scores_alone(table: Table, columns: Ints, folds: Sequence[Fold]) -> Floats:
-    """Each column's held-out score with a small tree, which finds any threshold, level or gap."""
-    n_classes = table.y.n_classes
-    tree = (
-        DecisionTreeClassifier(max_leaf_nodes=max(6, 2 * n_classes), class_weight="balanced")
-        if n_classes
-        else DecisionTreeRegressor(max_leaf_nodes=32, min_samples_leaf=3)
+def _leak_check(table: Table, leak: Leak) -> Check:
+    names = table.names(leak.columns)
+    cause = " A follow-up time is cut short by the event, so it gives the event away."
+    message = (
+        f"Possible leak: {'each of ' * (len(names) > 1)}{listing(names)} alone scores "
+        f"{metric_title(leak.metric)} {leak.score:.2f}, and the next best column {leak.rival:.2f}."
+        f"{cause * leak.is_follow_up} If that is known only after the outcome, run again with "
+        f"--drop {shlex.quote(','.join(map(str, names)))} (in Python, drop={names!r})."
     )
-    model = EstimatorModel(tree.set_params(random_state=0), SCALED, "a small tree")
-    tasks = [(thinned(fold, table.y), list(columns[:, None])) for fold in folds]
-    scores = run_tasks(score_fold, (table, Judge(model, as_metric(None, table.y))), tasks)
-    return np.asarray(np.mean(scores, axis=0))
+    return Check("leak", names, message)
+
+
+def _date_check(forward: Forward, score: float) -> Check:
+    place = INDEX if forward.name == INDEX else repr(forward.name)
+    option = "time=X.index" if forward.name == INDEX else f"time={forward.name!r} (--time)"
+    message = (
+        f"Tested forward by the dates in {place}, "
+        f"the score is {forward.score:.3f}, against {score:.3f} with earlier and later rows mixed. "
+        f"If you will predict later rows, run again with {option}."
+    )
+    return Check("time", [forward.name], message)

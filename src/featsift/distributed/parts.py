@@ -43,8 +43,10 @@ class Labels:
 
     def target(self, name: Any, task: str) -> Target:
         """A short target with the same task and classes as the whole."""
-        repeats = np.minimum(self.counts.to_numpy(), SAMPLE_ROWS // len(self.counts))
-        return as_target(pd.Series(self.counts.index.repeat(repeats), name=name), task)
+        repeats = np.ceil(self.counts.to_numpy() * min(1, SAMPLE_ROWS / self.counts.sum()))
+        return as_target(
+            pd.Series(self.counts.index.repeat(repeats.astype(np.int64)), name=name), task
+        )
 
 
 def paired(X: Any, y: Any) -> tuple[list[Any], Labels]:
@@ -61,6 +63,10 @@ def paired(X: Any, y: Any) -> tuple[list[Any], Labels]:
             labels = [part.y for part in parts]
     else:
         pieces = _pieces(X)
+        if _is_frame(X) and isinstance(y, pd.Series | pd.DataFrame):
+            check_paired(_index_of(X), y, "y")
+        elif _is_frame(X) and _is_frame(y):
+            check_paired(_index_of(X), _index_of(y), "y")
         labels = _cut(y, _lengths(X, pieces))
         parts = each(_pair, pieces, labels)
     return parts, combined(_add_labels, each(_count_labels, labels))
@@ -68,6 +74,10 @@ def paired(X: Any, y: Any) -> tuple[list[Any], Labels]:
 
 def _is_frame(data: Any) -> bool:
     return is_lazy(data) and not isinstance(data, da.Array)
+
+
+def _index_of(data: Any) -> pd.DataFrame:
+    return pd.DataFrame(index=data.index.compute())
 
 
 def _pieces(data: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """A Dask frame or array as a Source: the workers rank, and a sample of its rows is scored."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from featsift.distributed.correlations import PartitionedCorrelations
 from featsift.distributed.counts import PartitionedCounts
 from featsift.distributed.holdout import hold_out, row_hashes
+from featsift.distributed.parts import Part
 from featsift.distributed.table import PartitionedTable, as_partitioned
 from featsift.methods.information.binning import Rule
 from featsift.methods.information.criteria import FCD, FCQ
@@ -59,23 +61,27 @@ class _Drawer:
     added: dict[str, Any]
 
     def draw(self, **ties: Any) -> Sample:
-        whole, roles = self.whole, dict(self.roles)
-        part, rest = hold_out(whole, **ties)
+        part, rest = hold_out(self.whole, **ties)
+        sample = replace(self._sample(part), n_unlabelled=self.whole.n_unlabelled)
         if "alike" in ties:
-            roles["group"] = row_hashes(ties["alike"], part)
+            sample.roles["group"] = row_hashes(ties["alike"], part)
+        if rest is None:
+            return replace(sample, was_collected=True)
+        opening = self._sample(self.whole.first_rows(_OPENING_ROWS))
+        redraw = partial(self.apart_by, ties)
+        return replace(sample, whole=self.whole, rest=rest, opening=opening, redraw=redraw)
+
+    def apart_by(self, ties: dict[str, Any], names: list[Any]) -> Sample:
+        return self.draw(**ties, alike=self.whole.locate(names, "X").tolist())
+
+    def _sample(self, part: Part) -> Sample:
+        roles, X = dict(self.roles), part.X
         if not np.isscalar(roles["target"]):
             roles["target"] = part.y.rename(self.target_name)
         for role, name in self.added.items():
-            roles[role] = part.X.pop(f"featsift {role}").rename(name)
-        sample = Sample(Source(part.X), roles, whole.y.task, n_unlabelled=whole.n_unlabelled)
-        if rest is None:
-            return replace(sample, was_collected=True)
-        first = whole.first_rows(_OPENING_ROWS)
-        opening = Source(first.iloc[:, : part.X.shape[1]] if self.added else first)
-        return replace(sample, whole=whole, rest=rest, opening=opening, redraw=self.apart_by)
-
-    def apart_by(self, names: list[Any]) -> Sample:
-        return self.draw(alike=self.whole.locate(names, "X").tolist())
+            roles[role] = X[f"featsift {role}"].rename(name)
+        X = X.iloc[:, : -len(self.added)] if self.added else X
+        return Sample(Source(X), roles, self.whole.y.task)
 
 
 @terms_of.register

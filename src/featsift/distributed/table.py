@@ -140,9 +140,9 @@ class PartitionedTable(Table):
             whole = sparse.vstack(X) if sparse.issparse(X[0]) else np.concatenate(X)
         return Part(whole, pd.concat(y, ignore_index=True))
 
-    def first_rows(self, count: int) -> Any:
+    def first_rows(self, count: int) -> Part:
         """Rows that follow each other in the input, with all its columns."""
-        return self.longest.take(slice(count)).X.compute()
+        return Part(*self.longest.take(slice(count)).compute())
 
     def only(self, columns: Ints) -> "PartitionedTable":
         parts = each(partial(_narrowed, self.positions[columns]), self.source.parts)

@@ -6,8 +6,8 @@ from typing import Any
 from uuid import uuid4
 
 import dask
-import joblib
 from distributed import get_worker
+from sklearn import config_context, get_config
 
 from featsift.runtime.progress import track
 from featsift.runtime.tasks import Item, Result, Runner
@@ -40,14 +40,20 @@ class _ClusterRunner(Runner):
         label: str | None = None,
         on_result: Callable[[int, Result], None] = lambda _index, _result: None,
     ) -> list[Result]:
-        calls = (joblib.delayed(_on_worker)(work, self.sent, _Parcel(item)) for item in items)
-        parallel = joblib.Parallel(-1, batch_size=1, pre_dispatch="all", return_as="generator")
+        client, config = self.client, get_config()
+        futures = [
+            client.submit(_on_worker, work, self.sent, _Parcel((item, config)), pure=False)
+            for item in items
+        ]
         results: list[Result] = []
         with track(label, len(items)) as advance:
-            for result in parallel(calls):
-                on_result(len(results), result)
-                results.append(result)
-                advance(1)
+            try:
+                for future in futures:
+                    results.append(future.result())
+                    on_result(len(results) - 1, results[-1])
+                    advance(1)
+            finally:
+                client.cancel(futures)
         return results
 
 
@@ -61,6 +67,7 @@ class _Parcel:
         return self.content
 
 
-def _on_worker(work: Any, shared: Any, item: _Parcel) -> Any:
-    with threads(1), serial_openmp():
-        return work(shared, item.content)
+def _on_worker(work: Any, shared: Any, parcel: _Parcel) -> Any:
+    item, config = parcel.content
+    with threads(1), serial_openmp(), config_context(**config):
+        return work(shared, item)

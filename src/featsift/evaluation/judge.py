@@ -8,22 +8,26 @@ import numpy as np
 
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.metrics import Metric, as_metric
-from featsift.models.base import ConstantModel, FittedModel, Model, Prediction
+from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
 from featsift.models.names import as_model
-from featsift.runtime.arrays import Array, Ints
+from featsift.runtime.arrays import Floats, Ints
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
 
 
 class Outcome(NamedTuple):
-    """`prediction` is what the metric's formula took; a general scorer leaves none.
+    """A fold's `score`, and the `prediction` for its test rows.
 
-    Such a scorer gives `shuffled` instead: its mean score against shuffled test labels.
+    A general scorer also gives `shuffled`: its mean score against shuffled test labels.
     """
 
     score: float
-    prediction: Array | None
+    prediction: Prediction
     shuffled: float = -np.inf
+
+    @property
+    def raw(self) -> tuple[Floats, Floats] | None:
+        return self.prediction.raw if isinstance(self.prediction, Outputs) else None
 
 
 class Kept(NamedTuple):
@@ -45,10 +49,8 @@ class Judge:
     @classmethod
     def of(cls, model: Any, scoring: Any, target: Target, seed: int) -> "Judge":
         metric = as_metric(scoring, target)
-        if model is None:
-            model = target.default_model(metric.needs_probabilities)
         found = as_model(model, target, metric.name, seed)
-        if isinstance(scoring, str) and metric.needs_probabilities > found.gives_probabilities:
+        if metric.needs_probabilities > found.gives_probabilities:
             raise ValueError(
                 f"scoring (--scoring) {scoring!r} needs probabilities, which {found.description} "
                 "does not give. Choose another model (--model)."
@@ -64,16 +66,21 @@ class Judge:
 
     def outcomes(self, table: Table, fold: Fold, subsets: Sequence[Ints]) -> list[Outcome]:
         """An outcome per subset of the table's columns."""
-        if sum(map(len, subsets)) > 0 and not all(map(len, subsets)):
-            return [self.outcomes(table, fold, [subset])[0] for subset in subsets]
+        if (filled := [each for each in subsets if len(each)]) and len(filled) < len(subsets):
+            found = iter(self.outcomes(table, fold, filled))
+            return [next(found) if len(each) else self.baseline(table, fold) for each in subsets]
         predictions = self.fit(table, fold[0], subsets).predict(table, fold[1])
         truth = table.y.take(fold[1])
         return [self.score(prediction, truth) for prediction in predictions]
 
+    def baseline(self, table: Table, fold: Fold) -> Outcome:
+        """The outcome of the model with no chosen column."""
+        return self.outcomes(table, fold, [np.arange(0)])[0]
+
     def score(self, prediction: Prediction, truth: Target) -> Outcome:
-        if self.metric.formula is not None:
-            taken = prediction.margins() if self.metric.name == "roc_auc" else prediction.answers()
-            return Outcome(self.metric.formula(truth.values, taken), taken)
+        if (formula := self.metric.formula) is not None:
+            taken, weights = formula.takes(prediction, truth), np.ones((1, len(truth.values)))
+            return Outcome(float(formula.compute(truth, taken, weights)[0]), prediction)
         labels, rng = truth.estimator_labels, np.random.default_rng(0)
         y = truth.values if labels is None else labels[truth.values]
         estimator, X = prediction.as_estimator(labels)
@@ -85,7 +92,7 @@ class Judge:
             raise ValueError(
                 f"scoring (--scoring) {self.metric.name!r} failed on a fold: {flaw}{hint}"
             ) from flaw
-        return Outcome(score, None, float(np.mean(shuffled or -np.inf)))
+        return Outcome(score, prediction, float(np.mean(shuffled or -np.inf)))
 
 
 def score_fold(shared: tuple[Table, Judge], task: tuple[Fold, Sequence[Ints]]) -> list[float]:

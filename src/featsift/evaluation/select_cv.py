@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted
 
 from featsift.evaluation.curve import RULES, Curve
-from featsift.evaluation.folds import Fold, make_folds
+from featsift.evaluation.folds import is_count
 from featsift.evaluation.judge import Judge
 from featsift.evaluation.metrics import metric_title
-from featsift.evaluation.problem import Problem, prepare_as_given
-from featsift.evaluation.procedure import Procedure, Setting, size_limits
+from featsift.evaluation.problem import prepare_as_given
+from featsift.evaluation.procedure import N_FOLDS, Procedure, Setting, size_limits
 from featsift.methods.base import Selector
 from featsift.methods.factory import make_selector
 from featsift.methods.transformer import ColumnKeeper
-from featsift.runtime.options import check_choice, check_count
+from featsift.models.pipelines import with_columns_named
+from featsift.runtime.options import check_choice
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.threads import threads
 from featsift.table.table import column_names
@@ -40,7 +40,8 @@ class SelectCV(ColumnKeeper):
     selector : a featsift selector, or a method's name. Its own `k` is ignored.
     estimator : a scikit-learn estimator, or a model's name as for `select`. None suits the
         table. Text reaches it as indicators, and gaps are filled unless it takes them.
-    cv : a number of shuffled, stratified folds; a splitter; or pairs of training and test rows.
+    cv : a number of folds, which are made as for `select`; a splitter; or pairs of training and
+        test rows.
     scoring : a scorer or its name. None is AUC, balanced accuracy or R squared, by the target.
     max_k : the largest k to score, or "all". None is 50, or all if there are fewer.
     rule : "best" takes the best mean; "1se" the smallest k within a standard error of it.
@@ -85,11 +86,12 @@ class SelectCV(ColumnKeeper):
         check_choice("rule", self.rule, RULES)
         selector, seed = make_selector(self.selector), as_seed(self.random_state)
         with threads(self.n_jobs):
-            problem = prepare_as_given(X, y, groups, selector.task)
+            problem = prepare_as_given(X, y, groups, selector.task, is_count(self.cv))
             table, grid = problem.table, list(ParameterGrid(self.param_grid or {}))
             least, most = size_limits(selector, table, self.max_k)
-            judge = Judge.of(self.estimator, self.scoring, table.y, seed)
-            folds = self._folds(problem, seed)
+            estimator = with_columns_named(self.estimator, table.names())
+            judge = Judge.of(estimator, self.scoring, table.y, seed)
+            folds = problem.folds(N_FOLDS if self.cv is None else self.cv, seed)
             settings = [_as_setting(params, selector, judge) for params in grid]
             sizes = np.arange(least, most + 1)
             procedure = Procedure(selector.set_params(k=most), settings, sizes, self.rule, seed)
@@ -102,18 +104,6 @@ class SelectCV(ColumnKeeper):
         self.n_scored_rows_ = table.n_rows
         self._remember_columns(table)
         return self
-
-    def _folds(self, problem: Problem, seed: int) -> list[Fold]:
-        table = problem.table
-        if isinstance(self.cv, Integral):
-            check_count("cv", self.cv, least=2)
-            return make_folds(table.rows, int(self.cv), seed)
-        if problem.sample.rest is not None and not (self.cv is None or hasattr(self.cv, "split")):
-            raise ValueError("On a Dask table, cv must be a number of folds or a splitter.")
-        splitter = check_cv(self.cv, table.y.values, classifier=table.y.n_classes > 0)
-        rows = np.arange(table.n_rows)
-        splits = splitter.split(rows[:, None], table.y.values, problem.sample.roles["group"])
-        return [(rows[train], rows[test]) for train, test in splits]
 
     def summary(self) -> pd.DataFrame:
         """The selector's summary of the chosen columns."""

@@ -1,9 +1,10 @@
 """What was decided for the user, as sentences."""
 
 from featsift.diagnostics.checks import identifier_message
+from featsift.evaluation.folds import is_alone_in_class
 from featsift.evaluation.problem import Aside, Problem
+from featsift.evaluation.together.keys import INDEX
 from featsift.jobs.assay_notes import assay_notes
-from featsift.table.identifiers import IdKind
 from featsift.table.names import listing
 
 
@@ -15,20 +16,44 @@ def decisions(problem: Problem) -> list[str]:
     notes += assay_notes(problem)
     if problem.n_unlabelled:
         notes.append(f"Left out {problem.n_unlabelled:,} row(s) without a label.")
-    if repeats := problem.repeats:
-        found = f"{len(repeats.groups) - repeats.groups.max() - 1:,} row(s) repeat another"
-        if problem.set_aside.get(repeats.columns[0]) is IdKind.SUBJECT:
-            found = f"Rows with the same {repeats.columns[0]!r} share their target"
-        notes.append(f"{found}, so they are never split between folds.")
+    notes += _togetherness(problem)
     if (target := problem.table.rows.target) is not None:
-        wild = target.values[target.tamed().values != target.values].tolist()
-        if wild:
+        if lone := target.labels[is_alone_in_class(problem.table.rows)].tolist():
+            notes.append(f"Classes with one row are learned from, but not scored: {listing(lone)}.")
+        if wild := target.labels[target.tamed().values != target.values].tolist():
             notes.append(
                 f"{target.title} has wild values: {listing(wild)}. They count as its usual "
                 "extremes in training, and as they are in the score."
             )
     if problem.sample.was_collected:
         notes.append("The table is small, so all its rows were used in memory.")
+    return notes
+
+
+def _togetherness(problem: Problem) -> list[str]:
+    found, notes = problem.together, []
+    if found.groups is not None:
+        signs = ["repeat another"] * found.has_copies + [
+            "nearly repeat another"
+        ] * found.has_near_copies
+        sign = f"Some rows {' or '.join(signs)}"
+        if found.subject is not None:
+            key = (
+                INDEX.removeprefix("the ")
+                if found.subject.name == INDEX
+                else repr(found.subject.name)
+            )
+            sign = f"Rows with the same {key} are alike, as one subject's are"
+        rows = problem.table.rows
+        notes.append(
+            f"{sign}, so they are never split between folds: {problem.table.n_rows:,} rows count "
+            f"as {rows.units().max() + 1:,}. group (--group) or a splitter as cv overrides this."
+        )
+    if found.times is not None:
+        notes.append(
+            "The rows drift in file order, as a time series does, so each fold is tested on later "
+            "rows than it learned from. time (--time) or a splitter as cv overrides this."
+        )
     return notes
 
 

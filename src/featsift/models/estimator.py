@@ -7,21 +7,19 @@ from typing import Any, Self
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.compose import ColumnTransformer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
-from featsift.models.base import FittedModel, Model, Prediction
+from featsift.models.base import FittedModel, Model, Outputs, Prediction
 from featsift.models.nearest import FittedNearest
+from featsift.models.pipelines import for_columns, steps_of, takes_frames, takes_gaps
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.encoder import Encoder, Style
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
 from featsift.table.variables import Variables
 
-SCALED = Style(trims=True, marks_from=0.05)
 FILLED, WITH_GAPS = Style(scales=False), Style(scales=False, fills=False)
+_NUMBERED_CLASSES = "xgboost"  # Its classifiers take only 0, 1, 2, ..., with none left out.
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,8 @@ class EstimatorModel(Model):
         """The user's own."""
         if is_regressor(estimator) if target.n_classes else is_classifier(estimator):
             raise ValueError(f"{type(estimator).__name__} does not suit {target.task}; check task.")
-        return cls(estimator, _style_for(estimator), " ".join(repr(estimator).split()))
+        style = None if takes_frames(estimator) else WITH_GAPS if takes_gaps(estimator) else FILLED
+        return cls(estimator, style, " ".join(repr(estimator).split()))
 
     @property
     def gives_probabilities(self) -> bool:  # type: ignore[override]
@@ -56,9 +55,18 @@ class EstimatorModel(Model):
                 return FittedNearest(encoder, cells, target, subsets)
         labels = target.estimator_labels
         y = target.values if labels is None else labels[target.values]
+        numbered = None
+        if target.n_classes and type(steps_of(self.estimator)[-1]).__module__.startswith(
+            _NUMBERED_CLASSES
+        ):
+            numbered, y = np.unique(target.values, return_inverse=True)
         with config_context(assume_finite=True):
-            fits = [clone(self.estimator).fit(_as_input(cells, subset), y) for subset in subsets]
-        return _FittedEstimators(encoder, subsets, fits, labels)
+            fits = [self._fit_one(_as_input(cells, subset), y) for subset in subsets]
+        return _FittedEstimators(encoder, subsets, fits, labels, numbered)
+
+    def _fit_one(self, X: Any, y: Array) -> Any:
+        estimator = for_columns(self.estimator, X) if self.style is None else clone(self.estimator)
+        return estimator.fit(X, y)
 
 
 @dataclass(frozen=True)
@@ -67,11 +75,19 @@ class _FittedEstimators(FittedModel):
     subsets: Sequence[Ints]
     fits: list[Any]
     labels: Array | None
+    numbered: Ints | None  # The classes that the fits know as 0, 1, 2, ..., if they do.
 
     def predict(self, table: Table) -> list[Prediction]:
         cells = table if self.encoder is None else self.encoder.transform(table)
         pairs = zip(self.fits, self.subsets, strict=True)
-        return [_Deferred(fit, _as_input(cells, subset), self.labels) for fit, subset in pairs]
+        return [self._prediction(fit, _as_input(cells, subset)) for fit, subset in pairs]
+
+    def _prediction(self, fit: Any, X: Any) -> Prediction:
+        if self.numbered is None or self.labels is None:
+            return _Deferred(fit, X, self.labels)
+        chances = np.zeros((len(X), len(self.labels)))
+        chances[:, self.numbered] = fit.predict_proba(X)
+        return Outputs(chances)
 
 
 @dataclass(frozen=True)
@@ -106,13 +122,3 @@ def _is_nearest_neighbour(estimator: Any) -> bool:
         return False
     plain = {"n_neighbors": 1, "metric": "minkowski", "p": 2, "metric_params": None}
     return all(getattr(estimator, name) == value for name, value in plain.items())
-
-
-def _style_for(estimator: Any) -> Style | None:
-    while isinstance(estimator, Pipeline):
-        if isinstance(estimator[0], ColumnTransformer):
-            return None
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-        # Scalers let gaps through, so the first step that does more must take them.
-        estimator = next(step for step in steps if not type(step).__name__.endswith("Scaler"))
-    return WITH_GAPS if get_tags(estimator).input_tags.allow_nan else FILLED

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import joblib
+from sklearn import config_context, get_config
 
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.threads import serial_openmp
@@ -31,9 +32,10 @@ class Runner:
 
         `on_result` is told of each result as it comes, in this process.
         """
+        config = get_config()  # scikit-learn keeps its settings per thread.
 
         def run_one(index: int, _stop: int) -> Result:
-            with serial_openmp():
+            with serial_openmp(), config_context(**config):
                 result = work(self.shared, items[index])
             on_result(index, result)
             return result

@@ -71,6 +71,7 @@ class _SerialBlas:
         with self.lock:
             if self.holders == 0:
                 self.limit = _libraries("blas").limit(limits=1)
+                self.let_go()
             self.holders += 1
 
     def __exit__(self, *_error: object) -> None:
@@ -78,6 +79,13 @@ class _SerialBlas:
             self.holders -= 1
             if self.holders == 0:
                 self.limit.restore_original_limits()
+                self.let_go()
+
+    def let_go(self) -> None:
+        """threadpoolctl 3.8 obeys only the thread that last set a limit, until that lets go."""
+        for library in _libraries("blas").lib_controllers:
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
 
 _serial_blas = _SerialBlas()

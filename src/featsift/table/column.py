@@ -1,5 +1,6 @@
 """One column of any type becomes numbers, or codes for its levels."""
 
+import re
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,7 @@ _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 _DATES = {"datetime", "datetime64", "date"}
 _DURATIONS = {"timedelta", "timedelta64"}
 _FEW_LEVELS = 20
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d.*)?")
 
 
 def as_series(column: Any, argument: str) -> pd.Series:
@@ -43,10 +45,11 @@ def as_array(values: Any) -> Array:
     return array
 
 
-def encode_column(column: pd.Series) -> tuple[Floats, Array | None]:
+def encode_column(column: pd.Series, reads_dates: bool = False) -> tuple[Floats, Array | None]:
     """The column as float64 with NaN for gaps, and its levels if it is text.
 
-    Dates become seconds. Levels are numbered as they first appear, so their names do not matter.
+    Dates become seconds, and with `reads_dates` so does ISO 8601 text. Levels are numbered as they
+    first appear, so their names do not matter.
     """
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
@@ -58,14 +61,38 @@ def encode_column(column: pd.Series) -> tuple[Floats, Array | None]:
     if kind in _NUMBERS:
         return column.to_numpy(np.float64, na_value=np.nan), None
     if kind in _DATES:
-        column, kind = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC"), "timedelta"
+        return _seconds(pd.to_datetime(column, utc=True)), None
     if kind in _DURATIONS:
         return pd.to_timedelta(column).dt.total_seconds().to_numpy(np.float64), None
     if kind.startswith("mixed"):
         _refuse_stray_words(column)
         column = column.map(str, na_action="ignore")
     codes, levels = pd.factorize(column.array)
+    if reads_dates and (seconds := _iso_seconds(levels)) is not None:
+        return np.append(seconds, np.nan)[codes], None
     return np.where(codes < 0, np.nan, codes), np.asarray(levels, dtype=object)
+
+
+def as_dates(column: pd.Series) -> Floats | None:
+    """The column in seconds, if it holds dates."""
+    kind = pd.api.types.infer_dtype(column, skipna=True)
+    if kind in _NUMBERS or kind in _DURATIONS or kind.startswith(("mixed", "complex")):
+        return None
+    seconds, levels = encode_column(column, reads_dates=True)
+    return seconds if levels is None else None
+
+
+def _seconds(dates: Any) -> Floats:
+    """Since 1970. Microseconds reach the year 9999, which nanoseconds do not."""
+    moments = pd.DatetimeIndex(dates).tz_localize(None).to_numpy().astype("datetime64[us]")
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def _iso_seconds(levels: Any) -> Floats | None:
+    if not len(levels) or not all(isinstance(s, str) and _ISO_DATE.fullmatch(s) for s in levels):
+        return None
+    dates = pd.to_datetime(np.asarray(levels, object), format="ISO8601", utc=True, errors="coerce")
+    return None if dates.hasnans else _seconds(dates)
 
 
 def _refuse_stray_words(column: pd.Series) -> None:

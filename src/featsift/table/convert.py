@@ -29,7 +29,7 @@ def as_table(X: Any, y: Any = None, task: str = "auto") -> Table:
         return table
     y = y.compute() if is_lazy(y) else y
     check_paired(X, y, "y")
-    target = as_target(y, task)
+    target = as_target(y, task, table)
     check_length(table, len(target.values), "y")
     return table.with_rows(target=target)
 
@@ -169,7 +169,7 @@ def _encode_frame(frame: Any) -> tuple[Any, dict[int, Array]]:
         series = (as_series(each.to_native(), "X") for each in cells[:, others].iter_columns())
     levels = {}
     for j, column in zip(others, series, strict=True):
-        columns[j], found = encode_column(column)
+        columns[j], found = encode_column(column, reads_dates=True)
         if found is not None:
             levels[j] = found
     return columns.T, levels

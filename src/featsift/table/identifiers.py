@@ -30,7 +30,7 @@ class IdKind(StrEnum):
     UNIQUE_TEXT = "id: different text in every row"
     MOSTLY_UNIQUE_TEXT = "id: different text in most rows"
     NAMED = "id: by its name, and it rarely repeats"
-    SUBJECT = "id: its rows share their target"
+    SUBJECT = "id: it names the subject of several rows"
     COUNTER = "row counter"
     SHUFFLED_COUNTER = "row counter, in another order"
     GAPPY_COUNTER = "row counter, with gaps"
@@ -62,8 +62,12 @@ def find_identifiers(table: Table) -> dict[int, IdKind]:
     return {j: reason for j, reason in found.items() if reason}
 
 
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 def is_id_name(name: str) -> bool:
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of(name)
     if words and (words[-1] in _ID_WORDS or (words[0] == "id" and not words[-1].isdigit())):
         return True
     return _ID_NAME.fullmatch(" ".join(words)) is not None

@@ -43,7 +43,7 @@ class Sample:
     task: str
     whole: Table | None = None
     rest: Table | None = None
-    opening: "Source | None" = None
+    opening: "Sample | None" = None
     n_unlabelled: int = 0  # Rows that were left out before the sample was drawn.
     was_collected: bool = False  # The rows were elsewhere, and few enough to fetch them all.
     # Another sample, none of whose rows matches one of the `rest` in all of some columns.
@@ -82,10 +82,15 @@ class Source:
         """Each of the `roles` is a column's name, a value per row, or None."""
         return Sample(self, roles, task)
 
+    def is_name(self, given: Any) -> bool:
+        """Whether it stands for one column, and not for several or for a value per row."""
+        is_tuple = isinstance(given, tuple) and all(isinstance(each, Hashable) for each in given)
+        return bool(np.isscalar(given) or (is_tuple and given in self.names))
+
     def find(self, wanted: Any, option: str) -> list[Hashable]:
         if wanted is None:
             return []
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        several = isinstance(wanted, Iterable) and not self.is_name(wanted)
         known = set(self.names)
         found = (self._find(name, known, option) for name in (wanted if several else [wanted]))
         return list(dict.fromkeys(found))
@@ -102,7 +107,7 @@ class Source:
 
     def role(self, given: Any, role: str) -> tuple[pd.Series, Hashable | None]:
         """The values, and the name of the column that holds them, if one does."""
-        if np.isscalar(given):
+        if self.is_name(given):
             name = self.find([given], role)[0]
             return self.column(name), name
         argument = "y" if role == "target" else role

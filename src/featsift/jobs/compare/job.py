@@ -16,6 +16,7 @@ from featsift.jobs.compare.result import FILE_NAMES, Comparison
 from featsift.jobs.compare.schedule import score_all
 from featsift.jobs.notes import remarks
 from featsift.methods.base import Selector
+from featsift.models.pipelines import with_columns_named
 from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.progress import track
 from featsift.runtime.seeds import Seed, as_seed
@@ -123,6 +124,7 @@ def _contest(
         model = "1nn" if model is None else model
         scoring = "accuracy" if scoring is None and table.y.n_classes else scoring
     sizes = sorted({min(int(k), table.n_columns) for k in ks})
+    model = with_columns_named(model, problem.input_names)
     return Contest(table, Judge.of(model, scoring, table.y, seed), sizes, seed), notes
 
 

@@ -28,8 +28,13 @@ def explain_k(procedure: Procedure, curve: Curve, k: int, n_candidates: int) -> 
 
 
 def explain_sample(problem: Problem) -> list[str]:
-    if problem.sample.rest is None:
+    if problem.sample.whole is None:
         return []
+    if problem.sample.rest is None:
+        return [
+            f"The score and the checks come from a sample of {problem.table.n_rows:,} rows, which "
+            "was ranked on its own, since other rows may be akin to its test rows."
+        ]
     return [
         f"The score comes from a sample of {problem.table.n_rows:,} rows, with a ranking made on "
         f"{problem.sample.rest.n_rows:,} other rows. The checks, frequencies and reduced table "
@@ -53,6 +58,7 @@ def describe_methods(problem: Problem, procedure: Procedure, n_folds: int, n_res
         f"over {n_folds} outer {folds}. Ranking, {'choosing k, ' * procedure.tunes_k}filling and "
         "scaling were redone on each fold's training rows, so the score describes the procedure, "
         "not these very columns. The interval allows for the folds' shared training rows. "
+        "The verdict tests the rank correlation of held-out predictions with the target. "
         f"Frequencies and stability (Nogueira, Sechidis and Brown 2018) come from the rankings of "
         f"{n_resamples} overlapping training sets."
         + "".join(f" {sentence}" for sentence in explain_sample(problem))

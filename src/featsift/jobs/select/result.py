@@ -11,7 +11,7 @@ from featsift.evaluation.metrics import metric_title
 from featsift.files.options import StrPath
 from featsift.files.staging import staged_folder
 from featsift.files.write import write_table, write_text
-from featsift.jobs.select.saved import FILE_NAME, SavedSelection
+from featsift.jobs.select.saved import FILE_NAME, SavedSelection, as_ends
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +30,10 @@ class Selection(SavedSelection):
     score, metric, interval : the procedure's score on rows that it never saw, with a 95% interval.
     chance, all_columns_score : the same for a constant guess, and for the model on every column
         (None if the table is too large for that).
-    beats_chance : whether the whole interval lies above `chance`.
+    gain, gain_interval : `score` minus `chance`, with a 95% interval that pairs them by row.
+    beats_chance : whether held-out predictions order the rows better than luck would.
+    rank_score : the rank correlation of held-out predictions with the target; None for classes.
+    reliance : if a few columns do nearly all the work, the score of each alone and without it.
     stability : Nogueira's index over resamples, from about 0 for random choices to 1.
     checks, notes : findings about the table, and what was done to it.
     curve : the mean score against k. It chose k, so it is optimistic.
@@ -40,6 +43,9 @@ class Selection(SavedSelection):
     reduced : the input's ids, chosen columns, group, time and target.
     """
 
+    gain_interval: tuple[float, float]
+    rank_score: float | None
+    reliance: pd.DataFrame
     all_columns_score: float | None
     stability: float | None
     checks: list[Check]
@@ -67,9 +73,52 @@ class Selection(SavedSelection):
         )
         if self.all_columns_score is not None:
             figures += f" and {self.all_columns_score:.3f} with all columns"
-        if self.beats_chance:
-            return f"{subject} give {figures}."
-        return f"Nothing beats chance, so do not rely on these columns. {subject} give {figures}."
+        sentences = [f"{subject} give {figures}."]
+        if self.is_spread_out:
+            sentences.insert(
+                0, "The signal is spread out: all the columns do far better than a few."
+            )
+        elif not self.beats_chance:
+            sentences.insert(0, "Nothing beats chance, so do not rely on these columns.")
+        if self.is_spread_out and not self.beats_chance:
+            sentences.append("These few do not beat chance, so do not rely on them.")
+        if self.beats_chance and (self.gain_interval[0] <= 0 or self._is_poor_beside_ranks()):
+            how = "" if self.rank_score is None else f" (rank correlation {self.rank_score:.2f})"
+            sentences.append(
+                f"They put the rows in order{how} better than chance, and better than this "
+                "score shows."
+            )
+        return " ".join(sentences)
+
+    @property
+    def is_spread_out(self) -> bool:
+        """Whether all the columns gain half as much again, and clearly more than the chosen."""
+        if self.all_columns_score is None:
+            return False
+        lead, reach = self.all_columns_score - self.score, self.gain_interval[1] - self.gain
+        beyond_chance = self.all_columns_score - self.chance
+        return lead > max(self.gain / 2, reach) and beyond_chance > reach
+
+    def _is_poor_beside_ranks(self) -> bool:
+        return self.metric == "r2" and self.score < 0.75 * (self.rank_score or 0) ** 2
+
+    @property
+    def workload(self) -> str:
+        """The reliance in a sentence."""
+        if self.reliance.empty:
+            return ""
+        parts = "; ".join(
+            f"{row['feature']} {row['alone']:.2f} alone, {row['without']:.2f} without it"
+            for row in self.reliance.to_dict("records")
+        )
+        subject = (
+            f"{len(self.reliance)} columns do" if len(self.reliance) > 1 else "One column does"
+        )
+        return (
+            f"{subject} nearly all the work. Where the chosen columns score "
+            f"{self.reliance['with'].iloc[0]:.2f}: {parts}. Make sure that each is known before "
+            "the outcome."
+        )
 
     @property
     def steadiness(self) -> str:
@@ -89,7 +138,8 @@ class Selection(SavedSelection):
         rows = self._columns[: self.k][["rank", "feature", "frequency", "stand_ins"]]
         table = rows.to_string(index=False, float_format="{:.0%}".format)
         checks = [check.message for check in self.checks]
-        return "\n".join([*checks, *self.notes, self.answer, self.why_k, self.steadiness, table])
+        sentences = filter(None, [self.answer, self.workload, self.why_k, self.steadiness])
+        return "\n".join([*checks, *self.notes, *sentences, table])
 
     def plot(self) -> "Figure":
         """One Matplotlib figure: score against k, selection frequency, and redundancy."""
@@ -133,7 +183,9 @@ class Selection(SavedSelection):
     def to_json(self, **results: Any) -> str:
         return super().to_json(
             k=self.k,
-            beats_chance=self.beats_chance,
+            gain=self.gain,
+            gain_interval=as_ends(self.gain_interval),
+            rank_score=self.rank_score,
             all_columns_score=self.all_columns_score,
             stability=self.stability,
             checks=[asdict(check) for check in self.checks],

@@ -40,6 +40,7 @@ class SavedSelection:
     metric: str
     interval: tuple[float, float]
     chance: float
+    beats_chance: bool
     task: str
     id_columns: list[Any]
     profiles: list[Profile]
@@ -51,8 +52,8 @@ class SavedSelection:
         return len(self.features)
 
     @property
-    def beats_chance(self) -> bool:
-        return self.interval[0] > self.chance
+    def gain(self) -> float:
+        return self.score - self.chance
 
     def __repr__(self) -> str:
         return f"<Selection of {listing(self.features)}: {self.metric} {self.score:.3f}>"
@@ -122,10 +123,15 @@ class SavedSelection:
         record["features"] = [as_name(name) for name in self.features]
         record["id_columns"] = [as_name(name) for name in self.id_columns]
         record["profiles"] = [asdict(profile) for profile in self.profiles]
-        record["interval"] = [end if np.isfinite(end) else None for end in self.interval]
+        record["interval"] = as_ends(self.interval)
         head = {"format": FORMAT, "format_version": FORMAT_VERSION}
         whole = {**head, "featsift_version": VERSION, **record, **results}
         return json.dumps(whole, indent=1, default=as_name) + "\n"
+
+
+def as_ends(interval: tuple[float, float]) -> list[float | None]:
+    """An interval as JSON can hold it."""
+    return [end if np.isfinite(end) else None for end in interval]
 
 
 def as_name(name: Hashable) -> Name:
@@ -167,12 +173,15 @@ def _parse(record: Any) -> SavedSelection:
     low, high = _entries(record, "interval", float, int, type(None))
     data = _entry(record, "data", dict)
     _entry(data, "unnamed_columns", int, type(None))
+    chance = float(_entry(record, "chance", float, int))
+    verdict = _entry(record, "beats_chance", bool, type(None))
     return SavedSelection(
         features,
         float(_entry(record, "score", float, int)),
         _entry(record, "metric", str),
         (-np.inf if low is None else float(low), np.inf if high is None else float(high)),
-        float(_entry(record, "chance", float, int)),
+        chance,
+        low is not None and low > chance if verdict is None else verdict,
         _entry(record, "task", str),
         id_columns,
         profiles,

@@ -1,0 +1,94 @@
+"""Columns that alone predict the target suspiciously well."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from featsift.evaluation.folds import Fold, thinned
+from featsift.evaluation.formulas import balanced_accuracy, r2, roc_auc
+from featsift.runtime.arrays import Floats, Ints
+from featsift.table.identifiers import words_of
+from featsift.table.table import Table
+from featsift.table.targets.base import Target
+
+_MOST_BINS, _ROWS_PER_BIN, _MOST_TRIED = 64, 8, 40
+# A leak's least skill, from 0 at chance to 1, and how many times more the next column leaves
+# unexplained. Honest tables often have two or three strong columns, so several must stand out more.
+_ONE_LEAK, _SEVERAL_LEAKS = (0.8, 4), (0.9, 8)
+_FOLLOW_UP = re.compile(
+    r"(fu|s|surv|survival)?time|t ?t ?e|follow ?up|fu|surv|survival|duration|os|[prd]fs|dss"
+)
+_FOLLOW_UP_AUC = 0.65
+
+
+class Leak(NamedTuple):
+    """The weakest of the `columns` has this `score` alone, and no other column above `rival`."""
+
+    columns: Ints
+    metric: str
+    score: float
+    rival: float
+    is_follow_up: bool = False
+
+
+def find_leak(table: Table, by_relevance: Ints, folds: Sequence[Fold]) -> Leak | None:
+    columns, n_classes = by_relevance[:_MOST_TRIED], table.y.n_classes
+    if len(columns) < 2:
+        return None
+    metric = ("r2", "r2", "roc_auc", "balanced_accuracy")[min(n_classes, 3)]
+    scores = np.nan_to_num(_scores_alone(table.take_columns(columns), folds))
+    order = np.argsort(-scores, kind="stable")
+    columns, scores = columns[order], scores[order]
+    unexplained = np.minimum((1 - scores) / (1 - (1 / n_classes if n_classes else 0)), 1)
+    # In a small table the best of many columns can be perfect by luck.
+    luck = max(2, n_classes) / table.n_rows
+    for count in range(len(columns) - 1, 0, -1):
+        least_skill, lead = _ONE_LEAK if count == 1 else _SEVERAL_LEAKS
+        left = unexplained[count - 1]
+        if 1 - left >= least_skill and lead * (left + luck) <= unexplained[count]:
+            return Leak(columns[:count], metric, scores[count - 1], scores[count])
+    # A row is followed until its event, so the time is short because of the outcome.
+    words = words_of(str(table.names(columns[:1])[0]))
+    is_time = any(map(_FOLLOW_UP.fullmatch, [*words, " ".join(words[:2])]))
+    if n_classes == 2 and is_time and scores[0] >= _FOLLOW_UP_AUC:
+        return Leak(columns[:1], metric, scores[0], scores[1], is_follow_up=True)
+    return None
+
+
+def _scores_alone(table: Table, folds: Sequence[Fold]) -> Floats:
+    """Held-out scores from the training rows of each bin, which finds any step, level or gap."""
+    target, folds = table.y, [thinned(fold, table.y) for fold in folds]
+    n_bins = max(min(_MOST_BINS, table.n_rows // _ROWS_PER_BIN), 4, 2 * target.n_classes)
+    sides = [(train, test, target.take(train), target.take(test)) for train, test in folds]
+    scores = []
+    for j, n_levels in enumerate(table.n_levels):
+        bins = _binned(table.columns([j])[0], n_levels, n_bins)
+        size = int(bins.max()) + 1
+        scores.append(
+            [_score(bins[a], bins[b], size, known, truth) for a, b, known, truth in sides]
+        )
+    return np.asarray(np.mean(scores, axis=1))
+
+
+def _binned(values: Floats, n_levels: int, n_bins: int) -> Ints:
+    if n_levels:
+        return np.nan_to_num(values, nan=n_levels).astype(np.int64)
+    ordered = np.sort(values)  # Gaps come last, and get the last bin.
+    edges = np.unique(np.append(ordered[np.arange(n_bins) * len(values) // n_bins], np.inf))
+    # A common value, such as 0, has a bin to itself.
+    common = edges[ordered.searchsorted(edges, "right") - ordered.searchsorted(edges) > 1]
+    return np.asarray(edges.searchsorted(values, "right") + common.searchsorted(values))
+
+
+def _score(trained: Ints, tested: Ints, size: int, known: Target, truth: Target) -> float:
+    sizes, weights = np.bincount(trained, minlength=size), np.ones((1, len(tested)))
+    if known.n_classes > 2:
+        pairs, counts = np.unique(trained * known.n_classes + known.values, return_counts=True)
+        order = np.argsort(counts / np.bincount(known.values)[pairs % known.n_classes])
+        best = np.zeros(size, np.int64)
+        best[pairs[order] // known.n_classes] = pairs[order] % known.n_classes
+        return float(balanced_accuracy(truth, best[tested], weights)[0])
+    means = (np.bincount(trained, known.values, size) + 1e-3 * known.values.mean()) / (sizes + 1e-3)
+    return float((roc_auc if known.n_classes else r2)(truth, means[tested], weights)[0])

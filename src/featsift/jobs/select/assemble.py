@@ -1,0 +1,95 @@
+"""From the trials to the Selection: the final choice, its score, and what is known about it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from featsift.diagnostics.checks import run_checks
+from featsift.diagnostics.drift import Profile
+from featsift.diagnostics.forward import score_forward
+from featsift.diagnostics.likeness import MOST_COMPARED, Likeness
+from featsift.diagnostics.reliance import count_leaders, measure_reliance
+from featsift.diagnostics.stability import frequencies, nogueira_index, resampled_choices
+from featsift.diagnostics.stand_ins import try_swaps
+from featsift.evaluation.evidence import weigh_evidence
+from featsift.evaluation.folds import Fold
+from featsift.evaluation.interval import estimate
+from featsift.evaluation.judge import Judge, score_fold
+from featsift.evaluation.problem import Problem
+from featsift.evaluation.procedure import Procedure, Trial
+from featsift.jobs.notes import outline
+from featsift.jobs.select import prose
+from featsift.jobs.select.provenance import describe_data, describe_settings, reduced_table
+from featsift.jobs.select.reasons import explain_columns
+from featsift.jobs.select.result import Selection
+from featsift.methods.information.selectors import Univariate
+from featsift.runtime.tasks import run_tasks
+from featsift.table.table import Table
+from featsift.table.usable import find_flaws
+
+_MOST_BASELINE_CELLS = 25_000_000
+
+
+def assemble(
+    problem: Problem,
+    procedure: Procedure,
+    folds: Sequence[Fold],
+    trials: Sequence[Trial],
+    notes: list[str],
+) -> Selection:
+    table, judge = problem.table, replace(procedure.judge, n_shuffles=0)
+    # The outer folds are to all the rows what inner folds are to a training set.
+    (curve,) = procedure.validate(table, folds, [[t.picks[0].ranking] for t in trials]).curves
+    pick = procedure.final_pick(problem.whole, [curve])
+    chosen, features = pick.columns, table.names(pick.columns)
+    why_k, cut = prose.explain_k(procedure, curve, len(chosen), table.n_columns)
+
+    outcomes = [trial.outcomes[0] for trial in trials]
+    baselines = [judge.baseline(table, fold) for fold in folds]
+    found = estimate(judge.metric, table.rows, folds, outcomes, baselines, procedure.seed)
+    evidence = weigh_evidence(table.rows, folds, outcomes)
+    n_leaders = count_leaders(curve, len(chosen), found.chance, table.n_columns)
+
+    flaws = find_flaws(table, sees_missing=True)
+    by_relevance = Univariate(min(MOST_COMPARED, table.n_columns)).fit(table).order_
+    by_relevance = by_relevance[flaws[by_relevance] == 0]
+    likeness = Likeness.of(table, chosen, by_relevance)
+    swaps = try_swaps(table, chosen, likeness, folds, judge, abs(found.score - found.chance))
+    subsets = resampled_choices(procedure, table, folds, trials, len(chosen))
+    frequency = frequencies(subsets, table.n_columns)
+    forward = score_forward(problem, procedure, len(chosen))
+    return Selection(
+        **found._asdict(),
+        features=features,
+        metric=judge.metric.name,
+        beats_chance=evidence.beats_chance,
+        rank_score=None if table.y.n_classes else evidence.correlation,
+        task=table.y.task,
+        id_columns=problem.identifiers,
+        profiles=[Profile.of(table, j) for j in chosen.tolist()],
+        settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
+        data=describe_data(problem),
+        all_columns_score=_score_with_all(table, folds, judge),
+        stability=nogueira_index(np.delete(frequency, chosen[: len(problem.keep)]), len(subsets)),
+        checks=run_checks(problem, by_relevance, flaws, likeness, folds, chosen, forward, found),
+        notes=[*notes, outline(problem), *prose.explain_sample(problem)],
+        curve=curve.frame(),
+        stand_ins=swaps,
+        reliance=measure_reliance(table, chosen, n_leaders * evidence.beats_chance, folds, judge),
+        redundancy=pd.DataFrame(likeness.among_chosen, features, features),
+        why_k=why_k,
+        methods=prose.describe_methods(problem, procedure, len(folds), len(subsets)),
+        reduced=reduced_table(problem, features),
+        _columns=explain_columns(
+            problem, pick.ranking, chosen, cut, flaws, likeness, frequency, swaps
+        ),
+    )
+
+
+def _score_with_all(table: Table, folds: Sequence[Fold], judge: Judge) -> float | None:
+    if table.n_rows * table.n_columns > _MOST_BASELINE_CELLS:
+        return None
+    tasks = [(fold, [np.arange(table.n_columns)]) for fold in folds]
+    return float(np.mean(run_tasks(score_fold, (table, judge), tasks, "Scoring all the columns")))
