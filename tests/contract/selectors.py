@@ -1,13 +1,13 @@
 """The selectors that the contract covers, at sizes that keep the suite quick."""
 
 from featsift.methods.factory import make_selector
-from featsift.methods.names import METHODS
+from featsift.methods.names import METHODS, by_name
 
 ALL = list(METHODS)
 UNSUPERVISED = {"laplacian"}
 FORESTS = {name for name in ALL if name.startswith("forest")} | {"boruta"}
-RANDOMISED = FORESTS | {"auto"}
-SEE_MISSING = RANDOMISED | {"mrmr", "mrmr-miq", "jmi", "jmim", "cmim", "disr", "info-gain"}
+RANDOMISED = FORESTS | {"auto", "boosting", "model", "signals"}
+SEE_MISSING = {name for name in ALL if by_name(name).abilities.sees_gaps}
 
 
 def build(name, **params):

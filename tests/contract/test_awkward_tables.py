@@ -131,9 +131,11 @@ def test_integer_names_are_never_positions(make, planted):
         lambda X: X / 32 + 1e9,
         lambda X: X * 2.0**-47,
         lambda X: X * 2.0**600,
+        lambda X: (X - 128) * 2.0**1016,
+        lambda X: X * 2.0**-1074,
         lambda X: X.astype(np.float32),
     ],
-    ids=["uint8", "3e9", "mean 1e9", "1e-12", "1e182", "float32"],
+    ids=["uint8", "3e9", "mean 1e9", "1e-12", "1e182", "largest", "smallest", "float32"],
 )
 def test_shift_and_scale_change_nothing(make, planted, change):
     X, y = planted
@@ -141,9 +143,19 @@ def test_shift_and_scale_change_nothing(make, planted, change):
     assert_same(make, (pixels, y), (change(pixels), y))
 
 
-def test_one_wild_value_does_not_cost_a_column_its_place(make, planted):
+@pytest.mark.usefixtures("supervised")
+@pytest.mark.parametrize("unit", [1.79e308, 1e-320])
+def test_columns_and_targets_may_fill_the_range_of_floats(make, unit):
+    X = np.random.default_rng(6).uniform(-1, 1, size=(100, 5)) * unit
+    selector = make(k=1, task="regression").fit(X, X[:, 3] / 1.1 + X[::-1, 0] / 20)
+    assert selector.order_[0] == 3
+    assert np.isfinite(selector.scores_).all()
+
+
+@pytest.mark.parametrize("wild", [1e6, -1.79e308])
+def test_one_wild_value_does_not_cost_a_column_its_place(make, planted, wild):
     X, y = planted
-    X[17, 2] = 1e6
+    X[17, 2] = wild
     assert 2 in make(k=2).fit(X, y).order_
 
 

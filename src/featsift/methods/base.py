@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-_TASKS_ON_DASK = ("classification", "regression")
+_TASKS_ON_DASK = ("auto", "classification", "regression")
 
 
 class _Default(int):
@@ -110,7 +110,9 @@ class Selector(ColumnKeeper):
         with threads(self.n_jobs):
             self.check()
             has_covariates = bool(listed(self.adjust))
-            self._check_roles(sample_weight is not None, has_covariates, not is_lazy(X))
+            self.check_roles(sample_weight is not None, has_covariates, not is_lazy(X))
+            if is_lazy(X) and (self.task not in _TASKS_ON_DASK or _is_compound(y)):
+                raise _needs_memory("counts, survival or several targets")
             ignores_target = self.abilities.target == "ignored"
             table = as_source(X).table(None if ignores_target else y, self.task)
             if ignores_target:
@@ -141,7 +143,7 @@ class Selector(ColumnKeeper):
             return
         can, rows = self.abilities, table.rows
         has_covariates = bool(listed(self.adjust)) or rows.covariates is not None
-        self._check_roles(rows.weights is not None, has_covariates, table.is_in_memory)
+        self.check_roles(rows.weights is not None, has_covariates, table.is_in_memory)
         if can.target == "required" or (can.target == "optional" and rows.target is not None):
             table.y.check_varies()
             if (task := table.y.task) not in can.tasks:
@@ -154,7 +156,8 @@ class Selector(ColumnKeeper):
         if table.n_rows < 2:
             raise ValueError("X has 1 sample; at least two rows are needed.")
 
-    def _check_roles(self, has_weights: bool, has_covariates: bool, is_in_memory: bool) -> None:
+    def check_roles(self, has_weights: bool, has_covariates: bool, is_in_memory: bool) -> None:
+        """The refusals that need no table."""
         if has_weights and not self.abilities.takes_weights:
             raise ValueError(
                 f"{type(self).__name__} cannot weigh rows. Use a method that can: "
@@ -285,6 +288,12 @@ class Selector(ColumnKeeper):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self.abilities.target == "required"
         return tags
+
+
+def _is_compound(y: Any) -> bool:
+    """Whether it has several columns, or fields. Nothing is computed."""
+    has_fields = bool(getattr(getattr(y, "dtype", None), "names", None))
+    return has_fields or (getattr(y, "ndim", 1) == 2 and y.shape[1] > 1)
 
 
 def _needs_memory(what: str) -> ValueError:

@@ -12,14 +12,18 @@ from featsift.table.wild import WILD
 
 _ONE_IN, _REACH = WILD
 _NEAR, _FAR, _LANES = 1 / 3, 13, 8
+_HUGE, _TINY, _LARGEST = 2.0**900, 2.0**-900, np.finfo(np.float64).max
+_STEP = 2.0**200
 
 
 @kernel(borrow=True)
 def clip_columns(block: Floats) -> None:
     """Tame the wild values of each row of `block`, in place. Gaps stay gaps."""
     for j in range(len(block)):
+        factor = _moderate(block[j])
         n_present, mean, spread = _moments(block[j], 0)
         _clip(block[j], 0, n_present, mean, spread)
+        _multiply(block[j], 1 / factor)
 
 
 def standardize_columns(block: Floats, clip: bool) -> Floats:
@@ -37,9 +41,11 @@ def _standardize(block: Floats, clip: bool, found: Floats) -> None:
     for j in range(len(block)):
         column = block[j]
         mean, inverse_sd = _plain_location_and_scale(column, clip)
+        factor = 1.0
         if not inverse_sd:
+            factor = _moderate(column)
             mean, inverse_sd = _location_and_scale(column, 0, clip)
-        found[0, j], found[1, j] = mean, inverse_sd
+        found[0, j], found[1, j] = mean / factor, min(inverse_sd * factor, _LARGEST)
         for i in range(len(column)):
             value = column[i]
             column[i] = (value - mean) * inverse_sd if value == value else 0.0
@@ -51,6 +57,7 @@ def scale_sparse_columns(data: Floats, starts: Array, n_rows: int, clip: bool) -
     offsets = np.zeros(len(starts) - 1)
     for j in range(len(offsets)):
         column = data[starts[j] : starts[j + 1]]
+        _moderate(column)
         mean, inverse_sd = _location_and_scale(column, n_rows - len(column), clip)
         # A full column is centred now: a large mean would cancel every digit later.
         centre = mean if len(column) == n_rows else 0.0
@@ -67,9 +74,32 @@ def means_and_sds(data: Floats, starts: Ints, n_rows: int, clip: bool) -> Floats
     found = np.zeros((2, len(starts) - 1))
     for j in range(len(starts) - 1):
         column = data[starts[j] : starts[j + 1]]
+        factor = _moderate(column)
         n_present, mean, spread = _clipped_moments(column, n_rows - len(column), clip)
-        found[0, j], found[1, j] = mean, spread / np.sqrt(n_present)
+        found[0, j], found[1, j] = mean / factor, spread / np.sqrt(n_present) / factor
+        _multiply(column, 1 / factor)
     return found
+
+
+@kernel(borrow=True)
+def _moderate(column: Floats) -> float:
+    """Move a column whose sums or inverses would overflow away from the ends of the floats' range.
+
+    Returns the factor, which is a power of two and so costs no digit.
+    """
+    n_huge = n_plain = 0
+    for i in range(len(column)):
+        n_huge += abs(column[i]) > _HUGE
+        n_plain += abs(column[i]) > _TINY
+    factor = 1 / _STEP if n_huge else 1.0 if n_plain else _STEP
+    _multiply(column, factor)
+    return factor
+
+
+@kernel(borrow=True, inline=True)
+def _multiply(column: Floats, factor: float) -> None:
+    for i in range(len(column) if factor != 1 else 0):
+        column[i] *= factor
 
 
 @kernel(borrow=True)
