@@ -22,7 +22,7 @@ from featsift.table.table import Table
 
 SEARCHES = ("auto", "trees", "linear", "neighbors")
 _SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
-_ROWS_FOR_TREES = 500  # For each dimension of the target.
+_ROWS_FOR_TREES, _TREE_DIMENSIONS = 500, 5  # Each dimension of the target needs trees of its own.
 
 
 @dataclass(eq=False, repr=False)
@@ -58,7 +58,8 @@ class Auto(Selector):
         """It depends on the table's shape alone."""
         if self.search != "auto":
             return self.search
-        if table.n_rows >= max(_ROWS_FOR_TREES * table.y.dimensions, 2 * table.n_columns):
+        is_tall = table.n_rows >= 2 * min(table.n_columns, _SCREENED)
+        if is_tall and table.y.dimensions <= min(table.n_rows // _ROWS_FOR_TREES, _TREE_DIMENSIONS):
             return "trees"
         return "neighbors" if table.y.n_classes > 2 else "linear"
 
