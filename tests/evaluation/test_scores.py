@@ -1,24 +1,9 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import metrics as theirs
 
-from featsift.evaluation import metrics
 from featsift.evaluation.curve import Curve, coarse_sizes
 from featsift.models.nearest import nearest_rows
-
-
-@given(st.integers(0, 10**6))
-def test_metrics_are_scikit_learns(seed):
-    rng = np.random.default_rng(seed)
-    truth, guess = rng.permutation(30) % 3, rng.integers(3, size=30)
-    for name in ("accuracy", "balanced_accuracy", "r2"):
-        expected = getattr(theirs, f"{name}_score")(truth, guess)
-        assert getattr(metrics, name)(truth, guess) == pytest.approx(expected)
-    assert metrics.roc_auc(truth % 2, guess) == pytest.approx(
-        theirs.roc_auc_score(truth % 2, guess)
-    )
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 9))

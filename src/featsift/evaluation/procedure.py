@@ -231,10 +231,11 @@ def _rank_fold(shared: tuple[Procedure, Table], fold: Fold) -> list[Selector]:
 def size_limits(selector: Selector, table: Table, max_k: int | str | None) -> tuple[int, int]:
     """The least and the greatest k to try. Kept columns set the least."""
     check_count("max_k (--max-k)", max_k, also=["all", None])
-    least = max(1, len(table.locate(selector.keep, "keep")))
+    roles = selector.roles(table)
+    least = max(1, len(roles.kept))
     if max_k is None:
-        return least, min(table.n_columns, max(DEFAULT_MAX_K, least + 10))
-    most = table.n_columns if isinstance(max_k, str) else min(max_k, table.n_columns)
+        return least, min(roles.n_units, max(DEFAULT_MAX_K, least + 10))
+    most = roles.n_units if isinstance(max_k, str) else min(max_k, roles.n_units)
     if most < least:
         raise ValueError(f"keep names {least} columns, which is more than max_k={max_k}.")
     return least, most

@@ -1,9 +1,10 @@
-"""A target that a few rows would dominate, made fit for choosing columns by."""
+"""A table made fit for choosing columns by a loss."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from featsift.models.covariates import Span, residual_columns
 from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
@@ -11,11 +12,11 @@ from featsift.table.targets.base import Target
 _MOST_KURTOSIS = 12
 
 
-def evenly_spread(table: Table) -> Table:
-    """The table with tamed amounts, or with their ranks if a few rows would hold all their error.
-
-    Offsets are in the target's own units, so with them it keeps those.
-    """
+def shaped(table: Table) -> Table:
+    """With tamed amounts, or their ranks if a few rows would hold all the error; and with what any
+    covariates leave of each column."""
+    if table.rows.covariates is not None:
+        table = residual_columns(table, Span(table.rows), clip=True)[0]
     return table.with_rows(target=as_ranks(table.y) if is_heavy_tailed(table) else table.y.tamed())
 
 
@@ -25,6 +26,8 @@ def as_ranks(target: Target) -> Target:
 
 
 def is_heavy_tailed(table: Table) -> bool:
-    if type(table.y) is not Amounts or table.rows.offsets is not None:
+    """Never with covariates, whose offsets are in the target's own units."""
+    rows = table.rows
+    if type(rows.y) is not Amounts or rows.offsets is not None or rows.covariates is not None:
         return False
     return bool(np.mean(table.y.tamed().basis() ** 4) > _MOST_KURTOSIS)

@@ -1,6 +1,5 @@
 """The one table of model names."""
 
-from collections.abc import Callable
 from typing import Any
 
 from featsift.models.base import Model
@@ -8,6 +7,7 @@ from featsift.models.boosted import BoostedModel
 from featsift.models.estimator import EstimatorModel
 from featsift.models.kernel import KernelModel
 from featsift.models.linear import LinearModel
+from featsift.models.scoring import ScoringModel
 from featsift.models.suited import SuitedModel
 from featsift.runtime.options import check_choice
 from featsift.table.encoder import SCALED
@@ -31,20 +31,16 @@ def _nearest(target: Target, _seed: int, _is_balanced: bool) -> Model:
     return EstimatorModel(estimator, SCALED, "the nearest neighbour", tames=True)
 
 
-def _own(kind: Callable[[int, bool], Model]) -> Callable[[Target, int, bool], Model]:
-    return lambda _target, seed, is_balanced: kind(seed, is_balanced)
-
-
-# Name: what makes the model from the target, the seed, and whether classes count equally.
-MODELS = {
-    "auto": _own(SuitedModel),
-    "linear": _own(LinearModel),
-    "kernel": _own(KernelModel),
-    "svm": _own(KernelModel),
-    "boosting": _own(BoostedModel),
-    "forest": _forest,
-    "1nn": _nearest,
+# They fit any target's loss, with weights and offsets.
+OWN_MODELS: dict[str, type[ScoringModel]] = {
+    "auto": SuitedModel,
+    "linear": LinearModel,
+    "kernel": KernelModel,
+    "svm": KernelModel,
+    "boosting": BoostedModel,
 }
+_BORROWED = {"forest": _forest, "1nn": _nearest}
+MODELS = (*OWN_MODELS, *_BORROWED)
 
 
 def as_model(model: Any, target: Target, metric: str, seed: int) -> Model:
@@ -52,7 +48,9 @@ def as_model(model: Any, target: Target, metric: str, seed: int) -> Model:
     if model is None or isinstance(model, str):
         check_choice("model (--model)", model or "auto", MODELS)
         is_balanced = target.n_classes > 0 and metric in ("balanced_accuracy", "recall_macro")
-        return MODELS[model or "auto"](target, seed, is_balanced)
+        if model in _BORROWED:
+            return _BORROWED[model](target, seed, is_balanced)
+        return OWN_MODELS[model or "auto"](seed, is_balanced)
     if not hasattr(model, "fit") or isinstance(model, type):
         raise ValueError(f"model must be an estimator or one of {list(MODELS)}; got {model!r}.")
     return EstimatorModel.of(model, target)

@@ -12,13 +12,15 @@ from featsift.methods.base import Selector
 from featsift.methods.elimination.search import eliminate
 from featsift.methods.elimination.trees import TreeFits
 from featsift.methods.information.selectors import Univariate
+from featsift.methods.preparation import prepare
 from featsift.methods.ranking import Ranking, best_first
-from featsift.methods.shaping import evenly_spread
+from featsift.methods.shaping import shaped
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_choice
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.encoder import MOST_LEVELS
 from featsift.table.table import Table
+from featsift.table.weights import sample_size
 
 SEARCHES = ("auto", "trees", "linear", "neighbors")
 _SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
@@ -49,7 +51,13 @@ class Auto(Selector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(avoids_repeats=True, sees_interactions=True, sees_gaps=True)
+        return Abilities(
+            uses_loss=True,
+            weights="read",
+            avoids_repeats=True,
+            sees_interactions=True,
+            sees_gaps=True,
+        )
 
     def _check_options(self) -> None:
         check_choice("search", self.search, SEARCHES)
@@ -58,8 +66,9 @@ class Auto(Selector):
         """It depends on the table's shape alone."""
         if self.search != "auto":
             return self.search
-        is_tall = table.n_rows >= 2 * min(table.n_columns, _SCREENED)
-        if is_tall and table.y.dimensions <= min(table.n_rows // _ROWS_FOR_TREES, _TREE_DIMENSIONS):
+        n_rows = sample_size(table)
+        is_tall = n_rows >= 2 * min(table.n_columns, _SCREENED)
+        if is_tall and table.y.dimensions <= min(n_rows // _ROWS_FOR_TREES, _TREE_DIMENSIONS):
             return "trees"
         return "neighbors" if table.y.n_classes > 2 else "linear"
 
@@ -72,10 +81,10 @@ class Auto(Selector):
         count = min(_SCREENED, int(widths.searchsorted(_MOST_VARIABLES)))
         screened = by_relevance[: len(keep) + count]
 
-        table, n_steps = (
-            evenly_spread(table.take_columns(screened)),
-            min(k, len(keep) + _MOST_STEPS),
-        )
+        table, n_steps = table.take_columns(screened), min(k, len(keep) + _MOST_STEPS)
+        if search == "neighbors":
+            table = prepare(table, Abilities(weights="copied"), True)[0].with_rows(offsets=None)
+        table = shaped(table)
         resize = None
         if search == "trees":
             path = eliminate(TreeFits(table, seed), table, np.arange(len(keep)))

@@ -38,7 +38,10 @@ class ModelFits:
         return Refit(losses, np.zeros(len(columns)))
 
     def promising(self, columns: Ints, others: Ints) -> Ints:
-        return others
+        """In the order of step one. But the best alone is often the first to leave."""
+        if len(columns) > 1:
+            return others
+        return others[np.argsort([self.refit(own).losses.sum() for own in others[:, None]])]
 
     def _fits(self, columns: Ints) -> list[tuple[FittedModel, Table]]:
         first, second = (half.take_columns(columns) for half in self._halves)

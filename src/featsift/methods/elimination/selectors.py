@@ -12,8 +12,8 @@ from featsift.methods.elimination.estimator import ModelFits
 from featsift.methods.elimination.search import Fits, eliminate
 from featsift.methods.elimination.trees import TreeFits
 from featsift.methods.ranking import Ranking
-from featsift.methods.shaping import evenly_spread
-from featsift.models.names import as_model
+from featsift.methods.shaping import shaped
+from featsift.models.names import OWN_MODELS, as_model
 from featsift.runtime.arrays import Ints
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
@@ -38,13 +38,17 @@ class Boosting(Selector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(avoids_repeats=True, sees_interactions=True, sees_gaps=True)
+        return Abilities(
+            uses_loss=True,
+            weights="read",
+            avoids_repeats=True,
+            sees_interactions=True,
+            sees_gaps=True,
+        )
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
-        return by_elimination(
-            TreeFits(evenly_spread(table), as_seed(self.random_state)), table, k, keep
-        )
+        return by_elimination(TreeFits(shaped(table), as_seed(self.random_state)), table, k, keep)
 
 
 @dataclass(eq=False, repr=False)
@@ -64,7 +68,10 @@ class ModelElimination(Selector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(avoids_repeats=True)
+        is_ours = self.estimator in (None, *OWN_MODELS)
+        return Abilities(
+            uses_loss=is_ours, weights="read" if is_ours else "copied", avoids_repeats=True
+        )
 
     def _check_options(self) -> None:
         if not (isinstance(self.estimator, str | None) or hasattr(self.estimator, "fit")):
