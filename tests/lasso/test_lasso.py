@@ -6,6 +6,7 @@ from scipy import sparse
 
 from benchmarks.lasso import coefficients, glmnet
 from benchmarks.workloads import Unavailable
+from featsift.methods.lasso.averaging import averaged_ranking
 from featsift.methods.lasso.path import follow_path
 from featsift.methods.lasso.selector import Lasso
 from featsift.table.convert import as_table
@@ -124,3 +125,9 @@ def test_more_columns_than_can_enter_are_still_ranked():
 def test_a_bad_ratio_is_refused(l1_ratio):
     with pytest.raises(ValueError, match="l1_ratio"):
         Lasso(l1_ratio=l1_ratio).fit(X, CAUSE)
+
+
+def test_averaging_puts_free_columns_first_and_then_the_causes():
+    variables, loss = standardize(as_table(X), False), TARGETS["survival"].loss(np.ones(N))
+    first, *others = averaged_ranking(variables, loss, 4, free=np.array([11])).order
+    assert (first, set(others)) == (11, {3, 8, 20})

@@ -18,7 +18,7 @@ from featsift.table.variables import Variables
 _STEP = 0.8
 _LAST_IF_WIDE, _LAST_IF_TALL = 1e-2, 1e-4  # As shares of the first penalty.
 _MOST_VARIABLES = 2_000
-_NONE: Ints = np.empty(0, np.int64)
+NO_COLUMNS: Ints = np.empty(0, np.int64)
 
 
 class Point(NamedTuple):
@@ -47,7 +47,7 @@ def lasso_ranking(
     *,
     l1_ratio: float = 1.0,
     offsets: Floats | None = None,
-    free: Ints = _NONE,
+    free: Ints = NO_COLUMNS,
 ) -> Ranking:
     """For each size up to `k`, the largest coefficients of the first model that holds so many.
 
@@ -78,7 +78,7 @@ def follow_path(
     *,
     l1_ratio: float = 1.0,
     offsets: Floats | None = None,
-    free: Ints = _NONE,
+    free: Ints = NO_COLUMNS,
     penalties: Iterable[float] | None = None,
     tolerance: float = 5e-3,
 ) -> Iterator[Point]:
