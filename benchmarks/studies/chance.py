@@ -79,7 +79,9 @@ def true_score(problem, procedure, folds, trials, X, y):
     scores = []
     for (train, _), trial in zip(folds, trials, strict=True):
         pick = trial.picks[0]
-        kept = getattr(pick, "judge", judge).fit(table, train, [pick.columns])
+        kept = procedure.judge_for(pick, trial.inner.curves if trial.inner else []).fit(
+            table, train, [pick.columns]
+        )
         scores.append(judge.score(kept.predict(new, np.arange(new.n_rows))[0], new.y).score)
     return np.mean(scores)
 

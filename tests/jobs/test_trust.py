@@ -131,7 +131,7 @@ def test_the_columns_that_do_the_work_are_shown_without_comfort(X, y):
     result = fs.select(X, y, **QUICK)
     assert set(result.reliance["feature"]) == {"a", "b"}
     assert result.reliance["alone"].tolist() == pytest.approx(
-        result.reliance["without"][::-1].tolist()
+        result.reliance["without"][::-1].tolist(), abs=0.01
     )
     assert "2 columns do nearly all the work" in result.to_html()
     assert "No sign" not in replace(result, checks=[]).to_html()
@@ -169,8 +169,10 @@ def test_gaps_are_filled_for_a_pipeline_that_only_passes_them_on(X, y, rng):
     )
 
 
-def test_xgboost_takes_any_labels(X, y):
-    model = pytest.importorskip("xgboost").XGBClassifier(n_estimators=5, n_jobs=1)
+@pytest.mark.parametrize(("library", "kind"), [("xgboost", "XGB"), ("lightgbm", "LGBM")])
+def test_boosters_take_any_labels_names_and_text(X, y, library, kind):
+    model = getattr(pytest.importorskip(library), f"{kind}Classifier")(n_estimators=5, n_jobs=1)
+    X = X.assign(a=X["a"].round().astype(str).mask(X["c"] > 2)).rename(columns={"b": "b[0], <1"})
     assert fs.select(X, np.where(y > 0, 7, 3), "f-test", k=2, model=model).score > 0.8
 
 

@@ -39,6 +39,7 @@ _JOB_OPTIONS = {
     "target": Shared(str, "The column to predict; a .mat file's is Y.", "COL", ("-t",)),
     "group": Shared(str, "Rows that share its value are never split apart.", "COL"),
     "time": Shared(str, "Train on the past, and test on what follows.", "COL"),
+    "tolerance": Shared(float, "The share of the lead to give up for fewer columns: 0.01."),
     "cv": Shared(int, "How many folds. By default 5.", "N"),
     "keep": Shared(list[str], "Columns to force in.", _NAMES),
     "drop": Shared(list[str], "Columns to rule out.", _NAMES),

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 @options.with_options(
-    "target group time cv keep drop set task normalize model scoring random_state n_jobs dask"
+    "target group time cv tolerance keep drop set task normalize "
+    "model scoring random_state n_jobs dask"
 )
 def select(
     data: options.Data,

@@ -14,6 +14,7 @@ from featsift.runtime.options import check_count
 from featsift.table.column import as_series, as_times
 from featsift.table.convert import check_length, check_paired
 from featsift.table.rows import Rows
+from featsift.table.sample import deal_units
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
 
@@ -29,7 +30,7 @@ def make_folds(rows: Rows, n_splits: int, seed: int) -> list[Fold]:
     """Up to `n_splits` folds. Each can be trained on and scored."""
     target, units = rows.y, rows.units()
     n_splits = min(n_splits, target.most_folds(units))
-    part = _deal(target.strata(), units, max(n_splits, 1), np.random.default_rng(seed))
+    part = deal_units(target.strata(), units, max(n_splits, 1), np.random.default_rng(seed))
     masks = [(part != i, part == i) for i in range(n_splits)]
     if rows.times is not None:
         # The first period is twice as long, so that even the first fold has rows to learn from.
@@ -135,18 +136,3 @@ def thinned(fold: Fold, target: Target) -> Fold:
         return rows if share >= 1 else rows[np.random.default_rng(0).random(len(rows)) < share]
 
     return thin(fold[0]), thin(fold[1])
-
-
-def _deal(values: Ints, units: Ints, n_splits: int, rng: np.random.Generator) -> Ints:
-    """A fold per row. Units are dealt in turn, like cards, sorted by stratum and then by size.
-
-    A unit counts as its rarest stratum.
-    """
-    rarity = np.argsort(np.argsort(np.bincount(values), kind="stable"))[values]
-    sizes = np.bincount(units)
-    strata = np.full(len(sizes), len(rarity))
-    np.minimum.at(strata, units, rarity)
-    order = np.lexsort((rng.random(len(sizes)), -np.log2(sizes).astype(int), strata))
-    part = np.empty(len(sizes), np.int64)
-    part[order] = np.arange(len(sizes)) % n_splits
-    return part[units]

@@ -8,9 +8,9 @@ import numpy as np
 
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.metrics import Metric, as_metric
-from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
+from featsift.models.base import ConstantModel, FittedModel, Model, Prediction
 from featsift.models.names import as_model
-from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.arrays import Ints
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
 
@@ -24,10 +24,6 @@ class Outcome(NamedTuple):
     score: float
     prediction: Prediction
     shuffled: float = -np.inf
-
-    @property
-    def raw(self) -> tuple[Floats, Floats] | None:
-        return self.prediction.raw if isinstance(self.prediction, Outputs) else None
 
 
 class Kept(NamedTuple):

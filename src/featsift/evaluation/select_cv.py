@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted
 
-from featsift.evaluation.curve import RULES, Curve
+from featsift.evaluation.curve import RULES, TOLERANCE, Curve
 from featsift.evaluation.folds import is_count
 from featsift.evaluation.judge import Judge
 from featsift.evaluation.metrics import metric_title
@@ -44,7 +45,8 @@ class SelectCV(ColumnKeeper):
         test rows.
     scoring : a scorer or its name. None is AUC, balanced accuracy or R squared, by the target.
     max_k : the largest k to score, or "all". None is 50, or all if there are fewer.
-    rule : "best" takes the best mean; "1se" the smallest k within a standard error of it.
+    rule : "best" takes the best mean; "1se" the smallest k within a standard error of it;
+        "tolerance" the smallest that gives up at most that share of the best lead over chance.
     param_grid : the selector's parameters to try, as for GridSearchCV. Those that start with
         "estimator__" go to the estimator.
 
@@ -68,6 +70,7 @@ class SelectCV(ColumnKeeper):
         rule: str = "1se",
         param_grid: Any = None,
         *,
+        tolerance: float = TOLERANCE,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -78,12 +81,14 @@ class SelectCV(ColumnKeeper):
         self.max_k = max_k
         self.rule = rule
         self.param_grid = param_grid
+        self.tolerance = tolerance
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """With `groups` and a number for `cv`, no group is split between training and test rows."""
         check_choice("rule", self.rule, RULES)
+        check_tolerance(self.tolerance)
         selector, seed = make_selector(self.selector), as_seed(self.random_state)
         with threads(self.n_jobs):
             problem = prepare_as_given(X, y, groups, selector.task, is_count(self.cv))
@@ -94,10 +99,17 @@ class SelectCV(ColumnKeeper):
             folds = problem.folds(N_FOLDS if self.cv is None else self.cv, seed)
             settings = [_as_setting(params, selector, judge) for params in grid]
             sizes = np.arange(least, most + 1)
-            procedure = Procedure(selector.set_params(k=most), settings, sizes, self.rule, seed)
+            procedure = Procedure(
+                selector.set_params(k=most),
+                settings,
+                sizes,
+                self.rule,
+                seed,
+                tolerance=self.tolerance,
+            )
             curves = procedure.ranked_on(problem.rest).validate(table, folds).curves
             best, self.selector_, self.order_ = procedure.final_pick(problem.whole, curves)
-        self._curve, choice = curves[best], curves[best].choose(self.rule)
+        self._curve, choice = curves[best], curves[best].choose(self.rule, self.tolerance)
         self.k_, self.scores_ = int(self._curve.ks[choice]), self.selector_.scores_
         self.best_params_, self.best_score_ = grid[best], float(self._curve.means[choice])
         self.metric_, self.cv_results_ = judge.metric.name, _results(grid, curves)
@@ -118,6 +130,11 @@ class SelectCV(ColumnKeeper):
 
         check_is_fitted(self, "order_")
         return curve(self._curve.frame(), self.k_, metric_title(self.metric_)).figure()
+
+
+def check_tolerance(tolerance: Any) -> None:
+    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
+        raise ValueError(f"tolerance (--tolerance) must be from 0 to below 1; got {tolerance!r}.")
 
 
 def _as_setting(params: dict[str, Any], selector: Selector, judge: Judge) -> Setting:

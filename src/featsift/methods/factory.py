@@ -41,6 +41,7 @@ def method_title(selector: Selector) -> str:
     shown = (
         f"{name}={value!r}"
         for name, value in selector.get_params().items()
-        if name not in ("k", "keep", "task", "n_jobs") and value != defaults[name]
+        if name not in ("k", "keep", "adjust", "blocks", "task", "n_jobs")
+        and value != defaults[name]
     )
     return f"{type(selector).__name__}({', '.join(shown)})"

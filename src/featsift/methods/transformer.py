@@ -1,6 +1,6 @@
 """The scikit-learn transformer that keeps chosen columns, whatever chose them."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -17,26 +17,6 @@ class ColumnKeeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass's `fit` sets `order_` and calls `_remember_columns`."""
 
     order_: Ints
-    _was_given_k: bool
-
-    def __new__(cls, *arguments: Any, **params: Any) -> Self:
-        keeper = object.__new__(cls)
-        keeper._was_given_k = bool(arguments) or "k" in params
-        return keeper
-
-    def set_params(self, **params: Any) -> Self:
-        self._was_given_k |= "k" in params
-        super().set_params(**params)
-        return self
-
-    def __sklearn_clone__(self) -> Self:
-        twin: Self = super().__sklearn_clone__()
-        twin._was_given_k = self._was_given_k
-        return twin
-
-    def asks_for_k(self) -> bool:
-        """Whether the user set `k`, if only to its default."""
-        return self._was_given_k or self.get_params()["k"] != type(self)().get_params()["k"]
 
     def _remember_columns(self, table: Table) -> None:
         self.n_features_in_ = table.n_columns

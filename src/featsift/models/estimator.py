@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from featsift.models.base import FittedModel, Model, Outputs, Prediction
+from featsift.models.boosters import booster_frame, fit_booster, is_booster, numbers_classes
 from featsift.models.nearest import FittedNearest
 from featsift.models.pipelines import for_columns, steps_of, takes_frames, takes_gaps
 from featsift.runtime.arrays import Array, Floats, Ints
@@ -19,7 +20,6 @@ from featsift.table.targets.base import Target
 from featsift.table.variables import Variables
 
 FILLED, WITH_GAPS = Style(scales=False), Style(scales=False, fills=False)
-_NUMBERED_CLASSES = "xgboost"  # Its classifiers take only 0, 1, 2, ..., with none left out.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class EstimatorModel(Model):
         """The user's own."""
         if is_regressor(estimator) if target.n_classes else is_classifier(estimator):
             raise ValueError(f"{type(estimator).__name__} does not suit {target.task}; check task.")
-        style = None if takes_frames(estimator) else WITH_GAPS if takes_gaps(estimator) else FILLED
+        is_framed = takes_frames(estimator) or is_booster(estimator)
+        style = None if is_framed else WITH_GAPS if takes_gaps(estimator) else FILLED
         return cls(estimator, style, " ".join(repr(estimator).split()))
 
     @property
@@ -56,16 +57,21 @@ class EstimatorModel(Model):
         labels = target.estimator_labels
         y = target.values if labels is None else labels[target.values]
         numbered = None
-        if target.n_classes and type(steps_of(self.estimator)[-1]).__module__.startswith(
-            _NUMBERED_CLASSES
-        ):
+        if target.n_classes and numbers_classes(steps_of(self.estimator)[-1]):
             numbered, y = np.unique(target.values, return_inverse=True)
         with config_context(assume_finite=True):
-            fits = [self._fit_one(_as_input(cells, subset), y) for subset in subsets]
+            fits = [
+                self._fit_one(_as_input(self.estimator, cells, subset), y, table.rows.weights)
+                for subset in subsets
+            ]
         return _FittedEstimators(encoder, subsets, fits, labels, numbered)
 
-    def _fit_one(self, X: Any, y: Array) -> Any:
-        estimator = for_columns(self.estimator, X) if self.style is None else clone(self.estimator)
+    def _fit_one(self, X: Any, y: Array, weights: Floats | None) -> Any:
+        estimator = clone(self.estimator)
+        if takes_frames(estimator):
+            estimator = for_columns(estimator, X)
+        elif is_booster(estimator):
+            return fit_booster(estimator, X, y, weights)
         return estimator.fit(X, y)
 
 
@@ -80,7 +86,7 @@ class _FittedEstimators(FittedModel):
     def predict(self, table: Table) -> list[Prediction]:
         cells = table if self.encoder is None else self.encoder.transform(table)
         pairs = zip(self.fits, self.subsets, strict=True)
-        return [self._prediction(fit, _as_input(cells, subset)) for fit, subset in pairs]
+        return [self._prediction(fit, _as_input(fit, cells, subset)) for fit, subset in pairs]
 
     def _prediction(self, fit: Any, X: Any) -> Prediction:
         if self.numbered is None or self.labels is None:
@@ -111,9 +117,10 @@ class _Deferred(Prediction):
         return self.fit, self.X
 
 
-def _as_input(cells: Table | Variables, subset: Ints) -> Any:
+def _as_input(estimator: Any, cells: Table | Variables, subset: Ints) -> Any:
     if isinstance(cells, Table):
-        return cells.take_columns(np.sort(subset)).to_frame()
+        frame = cells.take_columns(np.sort(subset)).to_frame()
+        return booster_frame(frame) if is_booster(estimator) else frame
     return cells.matrix[cells.of_columns(np.sort(subset))].T
 
 

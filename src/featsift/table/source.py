@@ -16,6 +16,7 @@ from featsift.table.assay import Assay
 from featsift.table.column import as_series
 from featsift.table.convert import as_frame, as_matrix, as_table, check_paired, take_columns
 from featsift.table.names import find_column
+from featsift.table.patterns import expand_patterns
 from featsift.table.table import Table, column_names
 
 # A package whose tables need a Source of their own, which loads when it is first needed.
@@ -92,7 +93,10 @@ class Source:
             return []
         several = isinstance(wanted, Iterable) and not self.is_name(wanted)
         known = set(self.names)
-        found = (self._find(name, known, option) for name in (wanted if several else [wanted]))
+        wanted = wanted if several else [wanted]
+        if option not in ("target", "group", "time"):
+            wanted = expand_patterns(wanted, self.names)
+        found = (self._find(name, known, option) for name in wanted)
         return list(dict.fromkeys(found))
 
     def _find(self, name: Any, known: set[Hashable], option: str) -> Hashable:

@@ -15,7 +15,8 @@ LEAST_GROUPS = 10
 _LEAF_ROWS, _TREES, _PROBED_LEAVES, _NEIGHBOURS = 1024, 8, 2, 48
 _CLOSER = 0.5  # A copy's squared distance, at most, against that of the nearest other row.
 _LEAST_SHARE = 0.03  # Of rows with a near-copy. Fewer cannot move a score.
-_SURPRISE = 12  # Minus the log of the chance of such a gap among scattered points.
+_SURPRISE, _HINT = 12, 3  # Minus the log of the chance of such a gap among scattered points.
+_MOST = 0.6
 
 
 def exact_copies(table: Table) -> Ints | None:
@@ -116,6 +117,12 @@ def _links(points: Array, step: float) -> Ints:
     growth = np.median(np.log(nearest[:, -1] / nearest[:, half - 1]))
     dimensions = min(2 * np.log(count / half) / max(growth, 1e-9), points.shape[1])
     gaps = np.log(nearest[:, 1 : half + 1] / nearest[:, :half])
-    gaps[gaps < max(-np.log(_CLOSER), 2 * _SURPRISE / dimensions)] = 0
+    is_plain = gaps >= max(-np.log(_CLOSER), 2 * _HINT / dimensions)
+    is_sure = is_plain & (gaps >= 2 * _SURPRISE / dimensions)
+    # Where most rows show a gap, none of them is luck, and a faint one counts too.
+    is_replicated = is_plain.any(axis=1).mean() > _MOST
+    gaps *= is_plain if is_replicated else is_sure
     radii = np.where(gaps.any(axis=1), nearest[np.arange(len(points)), gaps.argmax(axis=1)], 0)
+    if is_replicated:
+        radii = np.maximum(radii, 2 * np.median(radii))
     return np.array(np.nonzero(squares <= np.minimum.outer(radii, radii)))

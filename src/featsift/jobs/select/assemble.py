@@ -39,10 +39,11 @@ def assemble(
     trials: Sequence[Trial],
     notes: list[str],
 ) -> Selection:
-    table, judge = problem.table, replace(procedure.judge, n_shuffles=0)
+    table, plain = problem.table, replace(procedure.judge, n_shuffles=0)
     # The outer folds are to all the rows what inner folds are to a training set.
     (curve,) = procedure.validate(table, folds, [[t.picks[0].ranking] for t in trials]).curves
     pick = procedure.final_pick(problem.whole, [curve])
+    judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
     why_k, cut = prose.explain_k(procedure, curve, len(chosen), table.n_columns)
 
@@ -71,7 +72,7 @@ def assemble(
         profiles=[Profile.of(table, j) for j in chosen.tolist()],
         settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
         data=describe_data(problem),
-        all_columns_score=_score_with_all(table, folds, judge),
+        all_columns_score=_score_with_all(table, folds, plain),
         stability=nogueira_index(np.delete(frequency, chosen[: len(problem.keep)]), len(subsets)),
         checks=run_checks(problem, by_relevance, flaws, likeness, folds, chosen, forward, found),
         notes=[*notes, outline(problem), *prose.explain_sample(problem)],

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from featsift.evaluation.curve import TOLERANCE
 from featsift.evaluation.folds import is_count
 from featsift.evaluation.judge import Judge
 from featsift.evaluation.problem import Problem, prepare
@@ -16,11 +17,13 @@ from featsift.evaluation.procedure import (
     run_trials,
     size_limits,
 )
+from featsift.evaluation.select_cv import check_tolerance
 from featsift.jobs.notes import decisions
 from featsift.jobs.select.assemble import assemble
 from featsift.jobs.select.result import Selection
 from featsift.methods.auto.selector import Auto
 from featsift.methods.base import Selector
+from featsift.methods.elimination.selectors import ModelElimination
 from featsift.methods.factory import make_selector
 from featsift.methods.information.selectors import MRMR
 from featsift.models.pipelines import with_columns_named
@@ -39,6 +42,7 @@ def select(
     *,
     k: int | str | None = None,
     max_k: int | str | None = None,
+    tolerance: float = TOLERANCE,
     group: Any = None,
     time: Any = None,
     cv: Any = None,
@@ -61,6 +65,7 @@ def select(
     method : a method's name, or a selector.
     k : how many columns to choose. None leaves it to cross-validation, or to a method that decides.
     max_k : the most that may be chosen when `k` is None, or "all". None is 50.
+    tolerance : the share of the best lead over chance that may be given up for fewer columns.
     group : a column's name, or a value per row. Rows of one group are never split between folds.
     time : likewise. Folds then train on the past and test on what follows.
     cv : how many folds; None is 5. Rows that turn out to belong together then share one. A
@@ -77,6 +82,7 @@ def select(
     """
     if y is None:
         raise ValueError("select needs a target: y (-t) is a column's name, or a value per row.")
+    check_tolerance(tolerance)
     seed = as_seed(random_state)
     selector = make_selector(method, seed)
     selector.check()
@@ -93,7 +99,9 @@ def select(
             selector = MRMR(selector.k, n_jobs=selector.n_jobs)
         model = with_columns_named(model, problem.input_names)
         judge = replace(Judge.of(model, scoring, problem.table.y, seed), n_shuffles=_SHUFFLES)
-        procedure = _plan(problem, selector, judge, k, max_k, seed)
+        if isinstance(selector, ModelElimination) and selector.estimator is None:
+            selector.set_params(estimator=model)
+        procedure = replace(_plan(problem, selector, judge, k, max_k, seed), tolerance=tolerance)
         if isinstance(k, int) and k > problem.table.n_columns:
             notes.append(
                 f"k={k} is above the {procedure.sizes[-1]} candidate columns; all are kept."
@@ -113,15 +121,17 @@ def _plan(
     check_count("k (-k)", k, also=["all", None])
     if k is not None and max_k is not None:
         raise ValueError("Set k (-k) or max_k (--max-k), not both.")
-    if k is None and max_k is None and selector.asks_for_k():
+    if k is None and max_k is None and selector.has_given_k:
         k = selector.k
     table = problem.table
     selector.set_params(keep=problem.keep or None, task=table.y.task)
+    if isinstance(selector, Auto):  # Every fold must use the same search.
+        selector.set_params(search=selector.search_for(table))
     selector.check(problem.sample.whole or table)
     decides = k is None and selector.k is None
     least, most = size_limits(selector, table, "all" if decides and max_k is None else max_k)
     if k is not None:
         most = table.n_columns if k == "all" else min(k, table.n_columns)
     selector.set_params(k=None if decides else most)
-    sizes, rule = np.arange(min(least, most), most + 1), LARGEST if k or decides else "1se"
+    sizes, rule = np.arange(min(least, most), most + 1), LARGEST if k or decides else "tolerance"
     return Procedure(selector, [Setting({}, judge)], sizes, rule, seed, is_coarse=True)

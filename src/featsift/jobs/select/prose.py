@@ -15,12 +15,12 @@ def explain_k(procedure: Procedure, curve: Curve, k: int, n_candidates: int) -> 
         if procedure.selector.k is None:
             return f"The method itself settled on {k}.", "the method left it out"
         return f"k = {k} was asked for.", f"only {k} were asked for"
-    best = int(curve.ks[curve.choose("best")])
+    best = int(curve.ks[curve.choose("tolerance", 0)])
     why = (
         f"{k} scored best in cross-validation"
         if best == k
-        else f"{k} is the fewest within one standard error of the best cross-validated score, "
-        f"which took {best}"
+        else f"{k} is the fewest that keep all but {100 * procedure.tolerance:g}% of the best "
+        f"cross-validated lead over chance, which took {best}"
     )
     limit = " That is the most that was tried; raise max_k (--max-k) to try more."
     is_capped = k == int(procedure.sizes[-1]) < n_candidates
@@ -48,8 +48,9 @@ def describe_methods(problem: Problem, procedure: Procedure, n_folds: int, n_res
     rules += ["run forward in time"] * (rows.times is not None)
     folds = f"folds that {' and '.join(rules)}" if rules else "folds"
     choice = (
-        f"Their number, at most {procedure.sizes[-1]}, was the smallest whose score lay within one "
-        "standard error of the best, over folds that were each ranked anew. "
+        f"Their number, at most {procedure.sizes[-1]}, was the smallest that kept all but "
+        f"{100 * procedure.tolerance:g}% of the best lead over chance, "
+        "over folds that were each ranked anew. "
     )
     return (
         f"{outline(problem)} Columns were ranked by {method_title(procedure.selector)} in "

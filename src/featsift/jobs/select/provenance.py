@@ -16,6 +16,7 @@ def describe_settings(problem: Problem, procedure: Procedure) -> dict[str, Any]:
     return {
         "method": method_title(procedure.selector),
         "k": None if procedure.tunes_k else procedure.selector.k,
+        "tolerance": procedure.tolerance,
         "max_k": int(procedure.sizes[-1]),
         **{role: _role_name(problem, role) for role in ("target", "group", "time")},
         "keep": problem.keep,
