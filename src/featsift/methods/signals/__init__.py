@@ -1,0 +1,1 @@
+"""Distinct signals at a false discovery rate. `search.py` runs the stages in order."""
