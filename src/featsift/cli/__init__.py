@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import featsift
-from featsift.cli import apply, compare, demo, rank, select
+from featsift.cli import apply, compare, demo, discover, rank, select
 
 app = typer.Typer(
     add_completion=False,
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (demo.demo, rank.rank, select.select, apply.apply, compare.compare):
+for _command in (
+    demo.demo,
+    discover,
+    rank.rank,
+    select.select,
+    discover.discover,
+    apply.apply,
+    compare.compare,
+):
     app.command()(_command)
 
 

@@ -1,0 +1,1 @@
+"""Which columns can be claimed, at a false discovery rate."""

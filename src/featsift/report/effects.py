@@ -1,0 +1,66 @@
+"""The target against one column."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from featsift.report.figures import _BLUE, _GREY, Drawing, _labels, _literal
+from featsift.runtime.arrays import Floats
+from featsift.table.sample import spread_rows
+
+_BINS, _MOST_POINTS, _MOST_LEVELS = 8, 300, 10
+_GAP = "(gap)"
+
+
+def effect(name: object, values: pd.Series, residuals: Floats) -> Drawing:
+    """Some of the rows, and the mean of `residuals` by level or by bin, with 95% intervals."""
+
+    def draw(axes: Axes) -> None:
+        is_text = isinstance(values.dtype, pd.CategoricalDtype)
+        by_level = is_text or values.nunique() <= 3
+        places, bins = (_by_level if by_level else _by_bin)(axes, values)
+        shown = spread_rows(len(values), min(len(values), _MOST_POINTS))
+        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(shown)) * by_level
+        axes.plot(places[shown] + jitter, residuals[shown], ".", color=_GREY, markersize=3)
+        groups = pd.DataFrame({"x": places, "y": residuals}).groupby(bins)
+        centres, means, errors = groups["x"].median(), groups["y"].mean(), groups["y"].sem()
+        axes.errorbar(centres, means, 1.96 * errors.fillna(0), fmt="o", color=_BLUE, markersize=4)
+        if not by_level:
+            axes.plot(centres[centres.index >= 0], means[means.index >= 0], color=_BLUE)
+        axes.set_xlabel(_labels([name])[0], **_literal())
+        axes.set_ylabel("Target (sd)")
+
+    return Drawing(draw, width=3.8, height=2.3)
+
+
+def _by_level(axes: Axes, values: pd.Series) -> tuple[Floats, Floats]:
+    """The commonest levels, in their own order."""
+    counts = values.value_counts()
+    levels = counts[counts > 0][:_MOST_LEVELS].sort_index().index
+    places = levels.get_indexer(pd.Index(values)).astype(np.float64)
+    places[places < 0] = np.nan
+    labels = [f"{level:g}" if isinstance(level, float) else level for level in levels]
+    if values.isna().any():
+        places[values.isna()], labels = len(levels), [*labels, _GAP]
+    is_long = sum(len(str(label)) + 2 for label in labels) > 40
+    turn = {"rotation": 35, "ha": "right"} if is_long else {}
+    axes.set_xticks(range(len(labels)), _labels(labels), fontsize=8, **turn, **_literal())
+    return places, places
+
+
+def _by_bin(axes: Axes, values: pd.Series) -> tuple[Floats, Floats]:
+    """Bins of equal counts. Gaps stand apart on the right, in bin -1."""
+    places, gaps = values.to_numpy(np.float64, copy=True), values.isna().to_numpy()
+    cuts = np.unique(np.nanquantile(places, np.linspace(0, 1, _BINS + 1)[1:-1]))
+    bins = np.where(gaps, -1.0, np.searchsorted(cuts, places))
+    low, high = np.nanquantile(places, [0.005, 0.995], method="nearest")
+    if high > low:  # A wild value would squeeze the rest.
+        places = places.clip(low, high)
+    low, high = np.nanmin(places), np.nanmax(places)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    if gaps.any():
+        places[gaps] = high + 0.2 * (high - low)
+        ticks = [tick for tick in MaxNLocator(4).tick_values(low, high) if low <= tick <= high]
+        axes.set_xticks([*ticks, places[gaps][0]], [*(f"{tick:g}" for tick in ticks), _GAP])
+    return places, bins
