@@ -7,7 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import featsift as fs
-from featsift.methods.auto.linear import _forward
+from featsift.methods.auto.forward import forward_ridge
 from featsift.methods.elimination.estimator import ModelFits
 from featsift.methods.elimination.selectors import Boosting, ModelElimination
 from featsift.models.names import as_model
@@ -81,4 +81,4 @@ def test_the_linear_search_is_greedy_ridge_regression():
     for _ in range(8):
         picks.append(min(set(range(40)) - set(picks), key=lambda j: least([*picks, j])))
     owners = np.tile(np.arange(40), (2, 1)).T
-    assert _forward(features, owners, np.ones(40), lesson, 7, 0, 8)[:8].tolist() == picks
+    assert forward_ridge(features, owners, np.ones(40), lesson, 7, 0, 8)[:8].tolist() == picks

@@ -1,7 +1,6 @@
 """Which other columns could take a chosen one's place, tested by swapping them in."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from featsift.runtime.tasks import run_tasks
 from featsift.table.table import Table
 
 _TRIED_PER_COLUMN = 3
-_MOST_TEST_ROWS, _ENOUGH_TEST_ROWS = 1_000, 1_500  # In a fold, and in all the folds that are used.
+_LEAST_TEST_ROWS, _ENOUGH_TEST_ROWS, _MOST_CELLS = 100, 1_200, 2_000_000
 _TOLERATED_SHARE = 0.01
 _N_STRETCHES = 32
 
@@ -68,23 +67,21 @@ def try_swaps(
 def _score_swaps(shared: tuple[Table, Judge, Ints], fold: Fold) -> list[float]:
     """The table has the chosen columns, then a candidate for each of `places`."""
     (table, judge, places), (train, test) = shared, fold
-    test, n_chosen = test[:: -(-len(test) // _MOST_TEST_ROWS)], table.n_columns - len(places)
+    n_chosen = table.n_columns - len(places)
+    most = np.clip(_MOST_CELLS // (n_chosen * len(places)), _LEAST_TEST_ROWS, _ENOUGH_TEST_ROWS)
+    test = test[:: -(-len(test) // most)]
     chosen, cells, is_text = np.arange(n_chosen), table.source.T, table.n_levels > 0
     fitted = judge.model.fit(table.take_columns(chosen).take_rows(train), [chosen])
-    tested = table.take_columns(chosen).take_rows(test).compact()
-
-    def score(cells: Floats) -> float:
-        (prediction,) = fitted.predict(replace(tested, source=cells))
-        return judge.score(prediction, tested.y).score
-
-    scores = [score(tested.source)]
-    for other, place in enumerate(places.tolist(), n_chosen):
-        swapped, kinds = tested.source.copy(order="F"), (is_text[place], is_text[other])
-        swapped[:, place] = _guess(
-            cells[place, train], cells[other, train], cells[other, test], *kinds
-        )
-        scores.append(score(swapped))
-    return scores
+    # The test rows, once as they are and once for each swap, so that one prediction serves all.
+    tested = table.take_columns(chosen).compact().take_rows(np.tile(test, len(places) + 1))
+    known, new = cells[:, train], cells[:, test]
+    for step, place in enumerate(places.tolist()):
+        other, own = n_chosen + step, slice((step + 1) * len(test), (step + 2) * len(test))
+        kinds = is_text[place], is_text[other]
+        tested.source[own, place] = _guess(known[place], known[other], new[other], *kinds)
+    (prediction,), truth = fitted.predict(tested), table.y.take(test)
+    parts = np.arange(tested.n_rows).reshape(-1, len(test))
+    return [judge.score(prediction.take(rows), truth).score for rows in parts]
 
 
 def _guess(own: Floats, known: Floats, new: Floats, is_text: bool, by_text: bool) -> Floats:

@@ -28,6 +28,9 @@ class Prediction(ABC):
     def as_estimator(self, labels: Array | None) -> tuple[Any, Any]:
         """An estimator and an X for a scikit-learn scorer, which knows the classes as `labels`."""
 
+    @abstractmethod
+    def take(self, rows: Ints) -> "Prediction": ...
+
 
 class FittedModel(ABC):
     """A fit for each of some sets of a table's columns."""
@@ -71,6 +74,10 @@ class Outputs(Prediction):
     @classmethod
     def of(cls, link: str, base: Floats, added: Floats, shares: Floats | None = None) -> Self:
         return cls(LINKS[link](base + added), shares, (base, added), link)
+
+    def take(self, rows: Ints) -> Self:
+        raw = self.raw and (self.raw[0].take(rows, axis=1), self.raw[1].take(rows, axis=1))
+        return type(self)(self.values[rows], self.shares, raw, self.link)
 
     def times(self, slope: float) -> Self:
         assert self.raw is not None

@@ -37,7 +37,7 @@ def descend(
 
 @inner
 @kernel(borrow=True, reorder=True)
-def _dot(first: Floats, second: Floats) -> float:
+def dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for i in range(len(first)):
         total += first[i] * second[i]
@@ -46,7 +46,7 @@ def _dot(first: Floats, second: Floats) -> float:
 
 @inner
 @kernel(borrow=True)
-def _add(total: Floats, factor: float, values: Floats) -> None:
+def add_times(total: Floats, factor: float, values: Floats) -> None:
     for i in range(len(total)):
         total[i] += factor * values[i]
 
@@ -66,7 +66,7 @@ def _slope_and_bend(work: Floats, along: Floats) -> tuple[float, float]:
 @kernel(borrow=True)
 def _move(loss: Any, raw: Floats, step: float, along: Floats, work: Floats) -> None:
     for out in range(len(raw)):
-        _add(raw[out], step, along[out])
+        add_times(raw[out], step, along[out])
     derive_into(loss, raw, work[0], work[1])
 
 
@@ -136,11 +136,11 @@ def _descend(
         size = overlap = pull = stiffness = 0.0
         for out in range(n_outputs):
             for j in range(n_features):
-                gradient[out, j] = _dot(features[j], work[0, out]) + penalties[j] * coef[out, j]
+                gradient[out, j] = dot(features[j], work[0, out]) + penalties[j] * coef[out, j]
             for j in range(n_features):
-                earlier[out, j], guided[out, j] = guided[out, j], _dot(inverse[j], gradient[out])
-            size += _dot(gradient[out], guided[out])
-            overlap += _dot(gradient[out], earlier[out])
+                earlier[out, j], guided[out, j] = guided[out, j], dot(inverse[j], gradient[out])
+            size += dot(gradient[out], guided[out])
+            overlap += dot(gradient[out], earlier[out])
         first = max(first, size)
         if size <= _TOLERANCE * max(first, 1.0):
             return
@@ -149,9 +149,9 @@ def _descend(
             work[2, out] = 0
             for j in range(n_features):
                 along = direction[out, j] = carried * direction[out, j] - guided[out, j]
-                _add(work[2, out], along, features[j])
+                add_times(work[2, out], along, features[j])
                 pull += penalties[j] * coef[out, j] * along
                 stiffness += penalties[j] * along * along
         step = _line_step(loss, raw, work[2], pull, stiffness, work)
         for out in range(n_outputs):
-            _add(coef[out], step, direction[out])
+            add_times(coef[out], step, direction[out])

@@ -48,6 +48,9 @@ class _Neighbours(Prediction):
 
     margins = answers
 
+    def take(self, rows: Ints) -> Prediction:
+        return _Neighbours(self.target, self.rows[rows])
+
     def as_estimator(self, labels: Array | None) -> tuple[Any, Any]:
         answers = self.answers()
         outputs = answers if labels is None else np.eye(len(labels))[answers]

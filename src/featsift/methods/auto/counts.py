@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featsift.methods.association import SAME, association
+from featsift.methods.copies import put_copies_last
 from featsift.methods.information.selectors import JointInformation
 from featsift.runtime.arrays import Ints
 from featsift.table.table import Table
@@ -25,5 +25,5 @@ def order_by_counting(table: Table, n_kept: int) -> Ints:
     count = min(n_kept + _PICKS, table.n_columns)
     cmim = JointInformation(count, criterion="cmim", keep=table.names(slice(n_kept)))
     picks = cmim.fit(table).order_
-    alike = association(table.take_columns(picks), np.arange(count))
-    return picks[np.argsort((np.tril(alike, -1) >= SAME).any(axis=1), kind="stable")]
+    put_copies_last(table, picks, count, np.arange(n_kept))
+    return picks

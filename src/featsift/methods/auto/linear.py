@@ -7,12 +7,14 @@ are added under a penalty that grows with the noise, so that several may share o
 
 import numpy as np
 
-from featsift.methods.association import NEAR_COPY
+from featsift.methods.auto.forward import forward_ridge
+from featsift.methods.copies import put_copies_last
+from featsift.methods.lasso.averaging import averaged_ranking
 from featsift.methods.products import multiply, telling_pairs
 from featsift.methods.ranking import best_first
 from featsift.models.effects import LevelEffects
 from featsift.models.ridge import Ridge
-from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.arrays import Ints
 from featsift.table.encoder import Encoder, Style
 from featsift.table.table import Table
 from featsift.table.targets.amounts import SquaredLoss
@@ -20,6 +22,16 @@ from featsift.table.targets.loss import constant_raw, derivatives
 
 _STYLE = Style(trims=True, whitens=True, marks_from=0.05)
 _TAUGHT, _PENALTY, _LEAST_NOISE = 1_000, 1.5, 0.01
+
+
+def average_path(table: Table, n_steps: int, n_kept: int) -> Ints:
+    """As `imitate`, for a loss that is far from squares: shares along an elastic-net path."""
+    variables = Encoder.fit(LevelEffects.fit(table)[1], _STYLE)[1]
+    rows, keep = table.rows, np.arange(n_kept)
+    found = averaged_ranking(variables, rows.loss(), n_steps, offsets=rows.offsets, free=keep)
+    order = best_first(found.scores)
+    put_copies_last(table, order, min(2 * n_steps, len(order)), keep)
+    return order
 
 
 def imitate(table: Table, n_steps: int, n_kept: int) -> Ints:
@@ -50,53 +62,4 @@ def imitate(table: Table, n_steps: int, n_kept: int) -> Ints:
     roots, penalty = np.sqrt(weights), _PENALTY * len(weights) * np.sqrt(noise)
     lesson = teacher.scores(favoured) * roots
     luck = np.sqrt(variables.dimensions)
-    return _forward(features * roots, owners, luck, lesson, penalty, n_kept, n_steps)
-
-
-def _forward(
-    features: Floats,
-    owners: Ints,
-    luck: Floats,
-    lesson: Floats,
-    penalty: float,
-    n_kept: int,
-    n_steps: int,
-) -> Ints:
-    """Greedy ridge regression. A product brings both its `owners`, and its gain is shared out.
-
-    `residuals` and `lengths` are each feature's products with the lesson and with itself, under
-    the inverse of the chosen features' kernel, which `basis` holds as rank-one corrections.
-    """
-    n_columns, n_rows = len(luck), features.shape[1]
-    residuals, squares = features @ lesson.T, np.einsum("vi,vi->v", features, features)
-    lengths, likeness = squares + penalty, np.zeros(len(features))
-    basis, size = np.empty((len(features), n_rows)), 0
-    is_picked, is_in = np.zeros(n_columns, bool), np.zeros(len(features), bool)
-    picks: list[int] = []
-    first, second = owners.T
-    while True:
-        # A near-copy would gain only by splitting its twin's penalty.
-        novelty = np.minimum((1 - likeness) / (1 - NEAR_COPY**2), 1) ** 2
-        gains = np.einsum("vo,vo->v", residuals, residuals) * novelty / lengths
-        is_new = ~is_picked[first], ~is_picked[second] & (first != second)
-        lead = np.where(is_new[0], first, second)
-        merits = np.bincount(lead, gains / (1 + (is_new[0] & is_new[1])), n_columns) / luck
-        merits[is_picked] = -1
-        if len(picks) >= min(n_steps, n_columns):
-            return np.concatenate([picks, best_first(merits)[: n_columns - len(picks)]])
-        best = len(picks) if len(picks) < n_kept else int(merits.argmax())
-        new = [best]
-        if len(picks) >= n_kept and (own := np.flatnonzero(lead == best)).size:
-            partner = second[own[gains[own].argmax()]]
-            new += [partner] * int(partner != best and not is_picked[partner])
-        picks += new
-        is_picked[new] = True
-        for v in np.flatnonzero(is_picked[first] & is_picked[second] & ~is_in).tolist():
-            own_feature = features[v]
-            basis[size] = own_feature - basis[:size].T @ (basis[:size] @ own_feature)
-            basis[size] /= np.sqrt(lengths[v])
-            overlaps, products = (features @ np.column_stack([basis[size], own_feature])).T
-            residuals -= np.outer(overlaps, lesson @ basis[size])
-            lengths = np.maximum(lengths - overlaps**2, penalty)
-            likeness = np.maximum(likeness, products**2 / (squares * squares[v] + 1e-300))
-            is_in[v], size = True, size + 1
+    return forward_ridge(features * roots, owners, luck, lesson, penalty, n_kept, n_steps)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.abilities import Abilities
-from featsift.methods.auto.linear import imitate
+from featsift.methods.auto.linear import average_path, imitate
 from featsift.methods.auto.search import by_neighbours
 from featsift.methods.base import Selector
 from featsift.methods.elimination.search import eliminate
@@ -20,9 +20,11 @@ from featsift.runtime.options import check_choice
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.encoder import MOST_LEVELS
 from featsift.table.table import Table
+from featsift.table.targets.survival import Survival
 from featsift.table.weights import sample_size
 
-SEARCHES = ("auto", "trees", "linear", "neighbors")
+SEARCHES = ("auto", "trees", "linear", "path", "neighbors")
+_IN_ORDER = {"linear": imitate, "path": average_path}
 _SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
 _ROWS_FOR_TREES, _TREE_DIMENSIONS = 500, 5  # Each dimension of the target needs trees of its own.
 
@@ -36,7 +38,8 @@ class Auto(Selector):
     Parameters
     ----------
     search : "trees" is `Boosting`, for tall tables. Of the others, "linear" imitates a ridge
-        regression, and "neighbors", for many classes, separates the rows that are still confused.
+        regression; "path", for survival, averages an elastic-net path; and "neighbors", for many
+        classes, separates the rows that are still confused.
     random_state : the seed that deals the rows into halves or batches.
     k, keep, task, n_jobs : as for every selector. Kept columns count as chosen.
 
@@ -70,6 +73,8 @@ class Auto(Selector):
         is_tall = n_rows >= 2 * min(table.n_columns, _SCREENED)
         if is_tall and table.y.dimensions <= min(n_rows // _ROWS_FOR_TREES, _TREE_DIMENSIONS):
             return "trees"
+        if isinstance(table.y, Survival):
+            return "path"
         return "neighbors" if table.y.n_classes > 2 else "linear"
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
@@ -90,8 +95,8 @@ class Auto(Selector):
             path = eliminate(TreeFits(table, seed), table, np.arange(len(keep)))
             path = path.among(screened)
             order, resize = path.subset(k), path.subset
-        elif search == "linear":
-            order = screened[imitate(table, n_steps, len(keep))]
+        elif search in _IN_ORDER:
+            order = screened[_IN_ORDER[search](table, n_steps, len(keep))]
         else:
             order = screened[by_neighbours(table, n_steps, len(keep), seed)]
         order = pd.unique(np.concatenate([order, by_relevance]))[:k]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from featsift.methods.association import SAME, association
+from featsift.methods.copies import put_copies_last
 from featsift.methods.ranking import best_first
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.progress import track
@@ -67,7 +67,7 @@ def eliminate(fits: Fits, table: Table, keep: Ints) -> Path:
             share = (0.5 if count > _HALVED_FROM else 0.7) * fits.share
             wanted = max(int(share * count), REFITTED + len(keep))
             if not n_distinct and wanted <= _HALVED_FROM + len(keep):
-                count = n_distinct = _put_copies_last(table, order, min(count, 2 * wanted), keep)
+                count = n_distinct = put_copies_last(table, order, min(count, 2 * wanted), keep)
             count = min(count, wanted)
             if count <= REFITTED + len(keep):
                 break
@@ -96,14 +96,6 @@ def eliminate(fits: Fits, table: Table, keep: Ints) -> Path:
         subsets[len(columns)] = np.array([j for j in ranked if j in columns])
     order[:count] = subsets[count]  # Nothing was swapped into the largest set.
     return Path(order, subsets)
-
-
-def _put_copies_last(table: Table, order: Ints, count: int, keep: Ints) -> int:
-    """Among the first `count` of the order, in place. Returns how many of those are left."""
-    alike = association(table.take_columns(order[:count]), np.arange(count))
-    is_copy = (np.tril(alike, -1) >= SAME).any(axis=1) & ~np.isin(order[:count], keep)
-    order[:] = np.concatenate([order[:count][~is_copy], order[count:], order[:count][is_copy]])
-    return int(count - is_copy.sum())
 
 
 class _Search:
