@@ -1,8 +1,17 @@
 import warnings
 
+import pandas as pd
 import pytest
 
 import featsift as fs
+
+
+def as_read(frame):
+    """With the types of text and dates that `read` gives, under any version of pandas."""
+    kinds = {"O": pd.StringDtype(na_value=float("nan")), "M": "datetime64[us]"}
+    return frame.astype(
+        {name: kinds.get(dtype.kind, dtype) for name, dtype in frame.dtypes.items()}
+    )
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from sklearn.datasets import dump_svmlight_file
 from featsift.files import request, source
 from featsift.files.options import FileOptions
 from featsift.files.read import read_dataset, read_verbatim
+from tests.files.conftest import as_read
 
 X = np.array([[0, 1.5, 0], [2, 0, 0], [0, 0, 3], [4, 5, 6]])
 Y = np.array([1, 2, 2, 1])
@@ -111,7 +112,7 @@ def test_a_workbook_with_a_cover_and_a_title(tmp_path, read):
     rows.append([None, "NA", "120", day, False])
     path = save_book(tmp_path / "t.xlsx", Cover=[["Read me"]], Data=rows, More=[["b"], [1]])
     expected = {"a": [0.1, np.nan], "zip": ["007", "120"], "when": [day, day], "ok": [True, False]}
-    assert_frame_equal(read(path), pd.DataFrame(expected))
+    assert_frame_equal(read(path), as_read(pd.DataFrame(expected)))
     assert "--sheet" in read.notes
     for sheet in ("more", 3):
         assert read(path, sheet=sheet).to_dict("list") == {"b": [1]}

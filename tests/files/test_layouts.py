@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from tests.files.conftest import as_read
+
 CLEAN = pd.DataFrame(
     {
         "region": ["NA", "EU", "EU", "a, b"],
@@ -52,7 +54,7 @@ SAME_TABLE = {
 
 @pytest.mark.parametrize("form", SAME_TABLE)
 def test_every_form_gives_the_clean_table(read, form):
-    assert_frame_equal(read(SAME_TABLE[form]), CLEAN)
+    assert_frame_equal(read(SAME_TABLE[form]), as_read(CLEAN))
 
 
 @pytest.mark.parametrize("form", ["title", "ruler", "totals", "footnote"])
@@ -62,14 +64,14 @@ def test_skipped_rows_are_told(read, form):
 
 
 def test_gzip(read):
-    assert_frame_equal(read(gzip.compress(GERMAN.encode()), "t.CSV.gz"), CLEAN)
+    assert_frame_equal(read(gzip.compress(GERMAN.encode()), "t.CSV.gz"), as_read(CLEAN))
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "gb18030"])
 def test_other_encodings_need_the_option(read, encoding):
     with pytest.raises(ValueError, match="--encoding"):
         read(CSV.encode(encoding))
-    assert_frame_equal(read(CSV.encode(encoding), encoding=encoding), CLEAN)
+    assert_frame_equal(read(CSV.encode(encoding), encoding=encoding), as_read(CLEAN))
 
 
 @pytest.mark.parametrize(

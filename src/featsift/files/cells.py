@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -10,9 +11,11 @@ import pandas as pd
 
 from featsift.files.dates import AmbiguousDate, clock_seconds, date_parts, parse_dates
 from featsift.files.formulas import unescape
+from featsift.files.grid import Cells
 from featsift.files.notes import Notes
 from featsift.files.numbers import (
     CODE,
+    DIGIT,
     GAPS,
     GAPS_IN_TEXT,
     decimal_mark,
@@ -20,7 +23,7 @@ from featsift.files.numbers import (
     parse_number,
 )
 from featsift.files.options import FileOptions, option
-from featsift.runtime.arrays import Ints, Mask
+from featsift.runtime.arrays import Mask
 from featsift.table.names import fold, listing, tidy
 
 _FLAGS = {"true": True, "false": False}
@@ -41,15 +44,20 @@ class Style:
 
 
 class Column:
-    """`cells[codes]` are a column's cells, as they were written."""
+    """`cells[codes]` are a column's cells, tidied, and `written[codes]` as they were written."""
 
-    def __init__(self, name: str, cells: list[str], codes: Ints, style: Style) -> None:
-        self.name, self.codes, self.style = name, codes, style
-        self.written = cells
-        self.cells = [unescape(tidy(cell)) if "'" in cell else tidy(cell) for cell in cells]
+    def __init__(self, name: str, found: Cells, style: Style) -> None:
+        self.name, self.style = name, style
+        self.written, self.codes, self._array = found
+        if (joined := "".join(self.written)).isascii() and "'" not in joined:
+            self.cells = list(map(str.strip, self.written))
+        else:
+            self.cells = [unescape(tidy(cell)) for cell in self.written]
         gaps = GAPS.union(style.options.missing) if style.options.missing else GAPS
-        self.is_filled = [cell not in gaps for cell in self.cells]
-        self.filled = list(compress(self.cells, self.is_filled))
+        self.is_filled, self.filled = [True] * len(self.cells), self.cells
+        if not gaps.isdisjoint(self.cells):
+            self.is_filled = [cell not in gaps for cell in self.cells]
+            self.filled = list(compress(self.cells, self.is_filled))
         self.mark: str | None = None
 
     def typed(self) -> Any:
@@ -59,7 +67,7 @@ class Column:
             flags = np.array([_FLAGS[cell.lower()] for cell in self.filled])
             return self._spread(flags if all(self.is_filled) else pd.array(flags, "boolean"))
         probe = self.filled[:: len(self.filled) // _PROBE + 1]
-        probe_digits = [cell for cell in probe if not cell.isalpha()]
+        probe_digits = list(filter(DIGIT.search, probe))
         values = None
         if 4 * sum(map(is_number, probe_digits)) >= len(probe):
             values = self._numbers()
@@ -73,6 +81,10 @@ class Column:
 
     def text(self, gaps: frozenset[str] = GAPS_IN_TEXT) -> Any:
         gaps = gaps.union(self.style.options.missing)
+        if self.cells == self.written and (
+            self.filled is self.cells or gaps.isdisjoint(self.cells)
+        ):
+            return self._array.astype(TEXT, copy=False)
         return pd.array([None if c in gaps else c for c in self.cells], TEXT).take(self.codes)
 
     def verbatim(self) -> Any:
@@ -194,7 +206,7 @@ class Column:
     def _note_lookalikes(self) -> None:
         if len(self.filled) <= _PROBE:
             distinct = set(self.filled)
-            if len({fold(cell).rstrip(".") for cell in distinct}) < len(distinct):
+            if len(set(map(_loosened, distinct))) < len(distinct):
                 self.style.notes.add(LOOKALIKES, self.name)
 
     def _spread(self, values: Any) -> Any:
@@ -209,6 +221,11 @@ class Column:
         return ValueError(
             f"In column {self.name!r}, {self.style.place(row)}, {listing([cell])} {fault}."
         )
+
+
+@lru_cache(maxsize=4096)
+def _loosened(cell: str) -> str:
+    return fold(cell).rstrip(".")
 
 
 LOOKALIKES = "Values that differ only in letter case, width or a last point stay apart in {}."

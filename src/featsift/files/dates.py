@@ -1,11 +1,13 @@
 """Dates as people write them: 2024-01-31, 31/01/24, 31.1.2024 14:05, Jan 31, 2024."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from featsift.files.options import option
+from featsift.runtime.arrays import Array
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -33,6 +35,7 @@ _FORMS = [
     )
 ]
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
+_YEAR_LIKE = re.compile(r"[0-9][0-9]")
 _CLOCK = re.compile(r"(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.I | re.ASCII)
 _CENTURY_TURN = 69  # As in POSIX: 68 is 2068, and 69 is 1969.
 
@@ -57,6 +60,8 @@ class AmbiguousDate(ValueError):
 
 
 def date_parts(cell: str) -> dict[str, str] | None:
+    if not _YEAR_LIKE.search(cell):
+        return None
     for form in _FORMS:
         if found := form.fullmatch(cell):
             parts = found.groupdict("")
@@ -68,13 +73,23 @@ def date_parts(cell: str) -> dict[str, str] | None:
 def parse_dates(cells: list[str], order: str | None) -> pd.DatetimeIndex:
     """NaT where a cell is no date. Times with a zone become UTC."""
     if all(map(_ISO.fullmatch, cells)):
-        return pd.to_datetime(cells, format="ISO8601", errors="coerce")
+        return _from_iso(np.array(cells, object), has_zone=False)
     parts = [date_parts(cell) for cell in cells]
     open_to_doubt = {cell: p for cell, p in zip(cells, parts, strict=True) if p and "a" in p}
     day_first = order == "day-first" if order else _is_day_first(open_to_doubt)
     spelled = np.array([p and _as_iso(p, day_first) for p in parts], object)
     has_zone = any(p and p["zone"] for p in parts)
-    return pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=has_zone)
+    return _from_iso(spelled, has_zone)
+
+
+def _from_iso(cells: Array, has_zone: bool) -> pd.DatetimeIndex:
+    """In microseconds. Nanoseconds, which pandas may parse to, span only 1677 to 2262."""
+    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=has_zone)
+    dates = dates.as_unit("us").array.copy()
+    for i in np.flatnonzero(dates.isna()):
+        with suppress(ValueError):
+            dates[i] = pd.Timestamp(cells[i], tz="UTC" if has_zone else None)
+    return pd.DatetimeIndex(dates)
 
 
 def _is_day_first(parts: dict[str, dict[str, str]]) -> bool:

@@ -14,9 +14,10 @@ from featsift.files.layout import find_layout, find_separator, head_of, rows_of
 from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
-from featsift.table.names import match_names, tidy
+from featsift.table.names import fold, match_names, tidy
 
 _SAMPLE_CELLS = 20_000
+_NAMING = ("geneid", "name")  # The columns of names in featureCounts and GCT.
 
 
 def read_delimited(
@@ -24,21 +25,22 @@ def read_delimited(
     request: Request,
     sep: str | None = None,
     mark: str | None = None,
-    described: Collection[int] = (),
+    described: Collection[int] | None = None,
 ) -> pd.DataFrame:
     """`sep` and `mark` are the separator and the decimal mark, where the caller knows them.
 
-    With features in rows, the columns at `described` are known to be no samples.
+    A format for genes gives `described`: the columns that it knows to be no samples.
     """
     options = request.options
     sep = sep or options.sep or find_separator(data, options)
     layout = find_layout(head_of(data, sep, options), options, request.notes)
-    grid = make_grid(data, sep, layout.header, layout.above, options, request.notes)
+    seeks_totals = described is not None or not options.features_in_rows
+    grid = make_grid(data, sep, layout.header, layout.above, options, request.notes, seeks_totals)
     header = [unescape(tidy(name)) for name in layout.header]
     mark = options.decimal or mark or decimal_mark(chain.from_iterable(layout.sample))
     style = Style(options, request.notes, mark, sep, lambda i: f"row {grid.lines[i]}")
     if options.features_in_rows:
-        return _turned(grid, header, style, request, described)
+        return _turned(grid, header, style, request, described or ())
     frame = _typed(grid, header, style, request, has_row_names=layout.has_header)
     if layout.is_header_short and isinstance(frame.index, pd.RangeIndex):
         raise ValueError(
@@ -74,7 +76,7 @@ def _typed(
         cells = grid.parse(unnamed, set(unnamed), None)[1]
         kept = [j for j in kept if header[j] or any(map(str.strip, cells[j][0]))]
         if kept and not header[kept[0]]:
-            index = _row_names(Column("", *cells[kept[0]], style))
+            index = _row_names(Column("", cells[kept[0]], style))
             kept = kept if index is None else kept[1:]
     names = [header[j] or f"x{position}" for position, j in enumerate(kept)]
     if has_row_names and (unnamed := [j + 1 for j in kept if not header[j]]):
@@ -122,10 +124,11 @@ def _columns(
         cells |= grid.parse(inexact, set(inexact), None)[1]
         numbers = numbers.drop(columns=inexact)
     if style.mark is None:
-        texts = (written for j, (written, _) in cells.items() if name_of[j] not in as_text)
+        texts = (found.distinct for j, found in cells.items() if name_of[j] not in as_text)
+        texts = (each for each in texts if "." in (joined := "".join(each)) or "," in joined)
         style = replace(style, mark=decimal_mark(map(str.strip, chain.from_iterable(texts))))
 
-    columns = {j: Column(name_of[j], *cells[j], style) for j in sorted(cells)}
+    columns = {j: Column(name_of[j], cells[j], style) for j in sorted(cells)}
     typed = {}
     for j, column in columns.items():
         try:
@@ -138,7 +141,7 @@ def _columns(
     if request.wanted is not None:
         plain = numbers.columns.tolist()
         for j, found in (grid.parse(plain, set(plain), None)[1] if plain else {}).items():
-            columns[j] = Column(name_of[j], *found, style)
+            columns[j] = Column(name_of[j], found, style)
             columns[j].mark = style.mark
         request.verbatim.update(
             {name: columns[j].verbatim() for name, (j, *others) in groups.items() if not others}
@@ -167,7 +170,7 @@ def _turned(
     numbers, cells = grid.parse(
         everything, {0} | grid.coded | _wordy(grid, style), style.mark, gaps
     )
-    columns = {j: Column(header[j], *found, style) for j, found in cells.items()}
+    columns = {j: Column(header[j], found, style) for j, found in cells.items()}
 
     def is_empty(j: int) -> bool:
         return not (columns[j].filled if j in columns else numbers[j].notna().any())
@@ -176,7 +179,7 @@ def _turned(
     wordy = [j for j in used if j in columns and _is_annotation(columns[j])]
     if len(wordy) == len(used):  # Then the features themselves are text.
         wordy = []
-    first = used[0]
+    first = next((j for j in used if described and fold(header[j]) in _NAMING), used[0])
     if (
         not described
         and first not in wordy
@@ -190,7 +193,7 @@ def _turned(
         request.notes.add("Left out columns that describe features: {}.", *left_out)
     samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
-    written, codes = (
+    written, codes, _ = (
         cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
     )
     names = [unescape(tidy(written[code])) or f"x{i}" for i, code in enumerate(codes.tolist())]

@@ -1,5 +1,6 @@
 """What the formats for expression data share: features in rows, and notes on each sample."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -23,6 +24,16 @@ def read_expression(
     options = replace(request.options, features_in_rows=True, header_row=header_row)
     frame = read_delimited(data, replace(request, options=options), sep, mark, described)
     return Assay().mark(frame)
+
+
+def mark_of_counts(data: bytes) -> str | None:
+    """Among counts, 1.089 and 1,089 are both over a thousand, unless a cell has a true fraction."""
+    start = data.find(b"\n", len(data) // 2)
+    cells = re.split(r'[\t\n;|" ]', data[start : start + 2**16].decode(errors="ignore"))[:-1]
+    marked = [cell for cell in cells if re.fullmatch(r"[0-9]+(?:[.,][0-9]+)+", cell)]
+    if marked and all(re.fullmatch(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3})+", cell) for cell in marked):
+        return "," if "." in marked[0] else "."
+    return None
 
 
 def with_annotations(

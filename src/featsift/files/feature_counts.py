@@ -4,19 +4,25 @@ import re
 
 import pandas as pd
 
-from featsift.files.expression import line_number, read_expression
+from featsift.files.expression import line_number, mark_of_counts, read_expression
 from featsift.files.layout import rows_of
 from featsift.files.request import Request
+from featsift.table.names import fold
 
+_PLACES = ("chr", "start", "end", "strand", "length")
 _HEADER = re.compile(
-    rb"^[^\w\n]*Geneid\W+Chr\W+Start\W+End\W+Strand\W+Length\b.*",
+    b"^%s.*" % b"".join(rb"(?=.*\b%s\b)" % name.encode() for name in ("geneid", *_PLACES)),
     re.IGNORECASE | re.MULTILINE,
 )
-_N_PLACES = 5
+_IN_ORDER = re.compile(rb"\W*Geneid\W+Chr\W+Start\W+End\W+Strand\W+Length\b", re.IGNORECASE)
 
 
 def matches(data: bytes) -> bool:
-    return _HEADER.search(data, 0, _reach(data)) is not None
+    header = _HEADER.search(data, 0, _reach(data))
+    if header is None:
+        return False
+    # A table of genes' properties has such names too, but is not written by the program.
+    return b"featureCounts" in data[: header.start()] or bool(_IN_ORDER.match(header[0]))
 
 
 def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd.DataFrame:
@@ -24,9 +30,9 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     assert header is not None
     sep = sep or next((s for s in "\t;|," if s.encode() in header[0]), " ")
     line, cells = line_number(data, header.start()), next(rows_of(header[0], sep)).cells
-    first = next(j for j, name in enumerate(cells) if name.strip()) + 1
+    places = [j for j, name in enumerate(cells) if fold(name) in _PLACES]
     table = b"\n" * (line - 1) + data[header.start() :]  # The comment's quotes need not pair up.
-    return read_expression(table, request, sep, mark, line, range(first, first + _N_PLACES))
+    return read_expression(table, request, sep, mark or mark_of_counts(table), line, places)
 
 
 def _reach(data: bytes) -> int:

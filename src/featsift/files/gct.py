@@ -5,22 +5,23 @@ the rows below the header that describe the samples.
 """
 
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import dropwhile, islice
 
 import pandas as pd
 
 from featsift.files.expression import line_number, read_expression, with_annotations
-from featsift.files.layout import find_separator, rows_of
+from featsift.files.layout import Row, find_separator, rows_of
 from featsift.files.options import FileOptions
 from featsift.files.request import Request
-from featsift.table.names import tidy
+from featsift.table.names import fold, tidy
 
 _OPENING = re.compile(rb"^[^\w\n]*#1[.,]([23])\W*\n[^\w\n]*([0-9][^A-Za-z\n]*)\n", re.MULTILINE)
 _GAPS = ("na", "-666", "-666.0")
 
 
 def matches(data: bytes) -> bool:
-    return _OPENING.search(data, 0, 2**20) is not None
+    return b"#1" in data[:4096] and _OPENING.search(data, 0, 2**20) is not None
 
 
 def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd.DataFrame:
@@ -33,7 +34,8 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     if len(sizes) != 4:
         raise ValueError(f"Row {line - 1} is not a GCT file's line of sizes.")
     n_features, n_samples, n_described, n_notes = sizes
-    rows = (row for row in rows_of(table, sep, line) if not row.is_empty)
+    rows: Iterator[Row] = (row for row in rows_of(table, sep, line) if not row.is_empty)
+    rows = dropwhile(lambda row: sum(map(bool, row.cells)) <= min(2, n_samples), rows)  # Titles.
     if len(head := list(islice(rows, 1 + n_notes))) <= n_notes:
         raise ValueError("It has no rows of data.")
     header, *notes = head
@@ -46,8 +48,11 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     if len(named) == n_samples > 0 and not named[0].startswith("desc"):  # They were taken out.
         n_described = 0
     first = start + 1 + n_described
+    described = list(range(start + 1, first))
+    if opening[1] == b"2" and "description" in named:
+        described = [j for j, name in enumerate(header.cells) if fold(name) == "description"]
     n_before = len(request.seen)
-    frame = read_expression(moved, request, sep, mark, last, range(start + 1, first))
+    frame = read_expression(moved, request, sep, mark, last, described)
     found = len(request.seen) - n_before, len(frame)
     if found != (n_features, n_samples) and request.options.duplicates != "first":
         request.notes.add(

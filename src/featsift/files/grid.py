@@ -7,13 +7,13 @@ silence. So a quick scan of the bytes comes first, and columns that are not plai
 import csv
 import io
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from featsift.files.layout import Row, rows_of
 from featsift.files.notes import Notes
@@ -34,7 +34,13 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 
-Cells = tuple[list[str], Ints]
+
+class Cells(NamedTuple):
+    """`distinct[codes]` are a column's cells. `array` holds them too, as the parser gave them."""
+
+    distinct: list[str]
+    codes: Ints
+    array: Any
 
 
 @dataclass(frozen=True)
@@ -55,39 +61,60 @@ class Grid:
         gaps: Sequence[float] = (),
     ) -> tuple[pd.DataFrame, dict[int, Cells]]:
         """The columns that are plain numbers under the decimal mark, and the others' cells."""
-        codes_of = {j: defaultdict[str, int](count().__next__) for j in columns if j in as_cells}
+        words = [j for j in columns if j in as_cells]
+        frame = self._read(
+            columns,
+            # With the mark unknown, no fraction must pass for a plain number.
+            decimal=mark or "\x01",
+            na_values={j: () if j in as_cells else GAPS for j in columns} if words else GAPS,
+        )
+        # The parser is several times faster at finding text than at being told of it.
+        arrays = {j: column.array for j, column in frame.items() if j in as_cells} if words else {}
+        cells = {j: _cells(array) for j, array in arrays.items() if infer_dtype(array) == "string"}
+        dtypes = zip(frame.columns, frame.dtypes, strict=True)
+        if others := [
+            j for j, t in dtypes if j not in cells and (j in as_cells or t.kind not in "if")
+        ]:
+            texts = self._read(others, dtype=object, na_filter=False)
+            cells |= {j: _cells(column.array) for j, column in texts.items()}
+        frame = frame.drop(columns=list(cells)) if cells else frame
+        return frame.mask(frame.isin(gaps)) if gaps else frame, cells
+
+    def _read(self, columns: Sequence[int], **settings: Any) -> pd.DataFrame:
         with parsing("a table"):
-            frame = pd.read_csv(
+            return pd.read_csv(
                 io.BytesIO(self.data),
                 sep=self.sep,
                 header=None,
                 usecols=columns if len(columns) < self.width else None,
-                converters={j: codes.__getitem__ for j, codes in codes_of.items()},
-                # With the mark unknown, no fraction must pass for a plain number.
-                decimal=mark or "\x01",
-                na_values=GAPS,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
+                **settings,
             )
-        cells = {j: (list(codes), frame[j].to_numpy(np.int64)) for j, codes in codes_of.items()}
-        dtypes = zip(frame.columns, frame.dtypes, strict=True)
-        if surprises := [j for j, dtype in dtypes if dtype.kind not in "if"]:
-            cells |= self.parse(surprises, set(surprises), mark)[1]
-        frame = frame.drop(columns=list(cells)) if cells else frame
-        return frame.mask(frame.isin(gaps)) if gaps else frame, cells
+
+
+def _cells(array: Any) -> Cells:
+    codes, distinct = array.factorize()
+    return Cells(np.asarray(distinct, object).tolist(), codes, array)
 
 
 def make_grid(
-    data: bytes, sep: str, header: list[str], above: int, options: FileOptions, notes: Notes
+    data: bytes,
+    sep: str,
+    header: list[str],
+    above: int,
+    options: FileOptions,
+    notes: Notes,
+    seeks_totals: bool,
 ) -> Grid:
     """The rows below line `above`. Most files need no rewriting, which costs several parses."""
     start = 0
     for _ in range(above):
         start = data.index(b"\n", start) + 1
     body = data[start:].rstrip(b"\n")
-    if not options.features_in_rows:
+    if seeks_totals:
         body = _without_totals(body, sep, header, above, options, notes)
     body += b"\n"
     has_empty_row = re.compile(rb'\n[%s "\t]*\n' % re.escape(sep.encode())).search
@@ -148,11 +175,15 @@ def _without_totals(
     body: bytes, sep: str, header: list[str], above: int, options: FileOptions, notes: Notes
 ) -> bytes:
     """Without a last row whose first words are a label such as Total, seen nowhere above."""
-    rest, _, last = body.rstrip(sep.encode() + b"\n ").rpartition(b"\n")
+    filled = body.rstrip(sep.encode() + b"\n ")
+    end = filled.rfind(b"\n")
+    last = filled[end + 1 :]
     for name, cell in zip(header, next(rows_of(last + b"\n", sep)).cells, strict=False):
         label = cell.strip().rstrip(":")
         is_total = _TOTAL.fullmatch(label) and name.strip() not in options.text
-        if is_total and rest and label.encode() not in rest and not last.count(b'"') % 2:
+        if is_total and end > 0 and label.encode() not in (rest := filled[:end]):
+            if last.count(b'"') % 2:
+                break
             line = above + rest.count(b"\n") + 2
             notes.add(
                 f"Left out row {line}, {label!r}, as a row of totals. To keep it, name "

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from featsift.files.expression import read_expression
+from featsift.files.expression import mark_of_counts, read_expression
 from featsift.files.layout import find_separator, head_of
 from featsift.files.request import Request
 
@@ -17,7 +17,7 @@ _NAME_OF_NAMES = re.compile(r"(?:gene|feature|ensembl|symbol|name|id)[a-z_. ]*|x
 
 
 def matches(data: bytes) -> bool:
-    if b"no_feature" not in data and b"N_noFeature" not in data:
+    if b"no_feature" not in data and b"N_noFeature" not in data[: 2**20]:
         return False
     names = _TALLY.findall(b"\n" + data)
     return any(name.startswith((b"__", b"X__", b"N_", b"too")) for name in names) and (
@@ -33,4 +33,6 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     top = next((row.cells for row in head_of(genes, sep, request.options)), [""])
     # Unless it is asked to, htseq-count writes no header.
     is_gene = top[-1].strip().isdigit() and not _NAME_OF_NAMES.fullmatch(top[0].strip())
-    return read_expression(genes, request, sep, mark, 0 if is_gene else None)
+    return read_expression(
+        genes, request, sep, mark or mark_of_counts(genes), 0 if is_gene else None
+    )

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from featsift.files.dates import date_parts
@@ -17,6 +18,7 @@ from featsift.files.options import FileOptions, option
 _SEPARATORS = "\t;|,"
 _HEAD_ROWS, _LEAST_HEAD_ROWS, _HEAD_CELLS = 120, 6, 50_000
 _JUDGED_COLUMNS = 60
+_MARK = re.compile(f"[{_SEPARATORS}]")
 _COMMENT = re.compile(r"#[ #!]|![A-Za-z]|```")
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
@@ -82,7 +84,7 @@ def find_separator(data: bytes, options: FileOptions) -> str:
         if 2 * widths.total() < len(rows) or not n_even or (sep == " " and len(rows[0]) == 1):
             continue
         cells = [cell for cells in rows[-20:] for cell in cells[:_JUDGED_COLUMNS]]
-        n_clean = sum(not re.search("[\t;|,]", cell) or is_number(cell.strip()) for cell in cells)
+        n_clean = sum(not _MARK.search(cell) or is_number(cell.strip()) for cell in cells)
         is_quoted = sep == "," and b'"' in data[: 2**16]  # Then commas in its cells are no fault.
         n_clean = max(n_clean, is_quoted * sum(not re.search("[\t;|]", cell) for cell in cells))
         scores[sep] = n_even / len(rows) + n_clean / len(cells)
@@ -97,7 +99,7 @@ def find_layout(head: list[Row], options: FileOptions, notes: Notes) -> Layout:
         raise ValueError(f"It is empty{below}.")
     at, has_header = 0, options.header_row != 0
     if options.header_row is None:
-        kinds = [[_kind(cell) for cell in row.cells[:_JUDGED_COLUMNS]] for row in head]
+        kinds = [list(map(_kind, row.cells[:_JUDGED_COLUMNS])) for row in head]
         at = _find_header(head, kinds)
         if at:
             notes.add(
@@ -131,18 +133,21 @@ def _is_ruler(cells: list[str]) -> bool:
     return re.fullmatch(r"[-=:+ ]*[-=]{3}[-=:+ ]*", "".join(cells)) is not None
 
 
+@lru_cache(maxsize=4096)
 def _kind(cell: str) -> str:
     cell = cell.strip()
     if cell in GAPS:
         return "gap"
+    if cell.replace(".", "", 1).isdecimal():
+        return "value"
     return "value" if is_number(cell) or date_parts(cell) else "word"
 
 
 def _value_columns(kinds: list[list[str]]) -> list[int]:
     """The columns that hold numbers or dates in the later of these rows."""
     later = kinds[len(kinds) // 2 :]
-    counts = Counter((j, kind) for row in later for j, kind in enumerate(row))
-    return [j for j in range(_JUDGED_COLUMNS) if counts[j, "value"] > counts[j, "word"]]
+    columns = enumerate(zip_longest(*later))
+    return [j for j, found in columns if found.count("value") > found.count("word")]
 
 
 def _find_header(head: list[Row], kinds: list[list[str]]) -> int:

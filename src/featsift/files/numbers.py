@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ERRORS = "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL! #NV #WERT!"
 # NA, None and a dash are left out here: in a text column they may be a region, a dose or a strand.
@@ -14,7 +15,7 @@ GAPS = frozenset(
     for spelled in (word, word.lower(), word.upper(), word.title())
 )
 
-CODE = re.compile(r"0[0-9]")
+CODE, DIGIT = re.compile(r"0[0-9]"), re.compile(r"\d")
 
 _PLAIN = {
     mark: re.compile(rf"[-+]?(?:[0-9]+\{mark}?[0-9]*+|\{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -56,6 +57,7 @@ def parse_number(cell: str, mark: str) -> tuple[str, str] | None:
     return ("" if signs in "+" else "-") + digits, currency.strip() + unit
 
 
+@lru_cache(maxsize=4096)
 def is_number(cell: str) -> bool:
     return bool(parse_number(cell, ".") or parse_number(cell, ","))
 
@@ -64,7 +66,7 @@ def decimal_mark(cells: Iterable[str], enough: int = 200) -> str | None:
     """The mark that most telling cells have. 1,5 and 1,234.5 tell; 12 and 1,234 do not."""
     lead = 0
     for cell in cells:
-        if "." in cell or "," in cell:
+        if ("." in cell or "," in cell) and DIGIT.search(cell):
             lead += bool(parse_number(cell, ".")) - bool(parse_number(cell, ","))
             if abs(lead) == enough:
                 break

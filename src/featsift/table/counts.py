@@ -42,7 +42,7 @@ class Normalization:
         shares = data.get("counts_per_million")
         is_sound = isinstance(shares, dict) and set(map(type, shares.values())) <= {int, float}
         if settings["normalize"] != LOG_CPM or not (shares and is_sound):
-            raise ValueError("The selection's record of how it normalized is damaged or too new.")
+            raise ValueError("The selection lacks a sound record of how it normalized its counts.")
         return cls(shares)
 
     def on(self, source: Source) -> Self:
