@@ -8,7 +8,7 @@ import numpy as np
 
 from featsift.evaluation.folds import Fold, thinned
 from featsift.evaluation.formulas import balanced_accuracy, r2, roc_auc
-from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.identifiers import words_of
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
@@ -61,15 +61,18 @@ def _scores_alone(table: Table, folds: Sequence[Fold]) -> Floats:
     """Held-out scores from the training rows of each bin, which finds any step, level or gap."""
     target, folds = table.y, [thinned(fold, table.y) for fold in folds]
     n_bins = max(min(_MOST_BINS, table.n_rows // _ROWS_PER_BIN), 4, 2 * target.n_classes)
-    sides = [(train, test, target.take(train), target.take(test)) for train, test in folds]
+    known = [target.take(train) for train, _ in folds]
+    truth = target.take(np.concatenate([test for _, test in folds]))
+    formula = balanced_accuracy if target.n_classes > 2 else roc_auc if target.n_classes else r2
     scores = []
     for j, n_levels in enumerate(table.n_levels):
         bins = _binned(table.columns([j])[0], n_levels, n_bins)
-        size = int(bins.max()) + 1
-        scores.append(
-            [_score(bins[a], bins[b], size, known, truth) for a, b, known, truth in sides]
-        )
-    return np.asarray(np.mean(scores, axis=1))
+        guesses = [
+            _guess_per_bin(bins[train], bins.max() + 1, own)[bins[test]]
+            for (train, test), own in zip(folds, known, strict=True)
+        ]
+        scores.append(formula(truth, np.concatenate(guesses), np.ones((1, len(truth.values)))))
+    return np.concatenate(scores)
 
 
 def _binned(values: Floats, n_levels: int, n_bins: int) -> Ints:
@@ -82,13 +85,13 @@ def _binned(values: Floats, n_levels: int, n_bins: int) -> Ints:
     return np.asarray(edges.searchsorted(values, "right") + common.searchsorted(values))
 
 
-def _score(trained: Ints, tested: Ints, size: int, known: Target, truth: Target) -> float:
-    sizes, weights = np.bincount(trained, minlength=size), np.ones((1, len(tested)))
-    if known.n_classes > 2:
-        pairs, counts = np.unique(trained * known.n_classes + known.values, return_counts=True)
-        order = np.argsort(counts / np.bincount(known.values)[pairs % known.n_classes])
-        best = np.zeros(size, np.int64)
-        best[pairs[order] // known.n_classes] = pairs[order] % known.n_classes
-        return float(balanced_accuracy(truth, best[tested], weights)[0])
-    means = (np.bincount(trained, known.values, size) + 1e-3 * known.values.mean()) / (sizes + 1e-3)
-    return float((roc_auc if known.n_classes else r2)(truth, means[tested], weights)[0])
+def _guess_per_bin(bins: Ints, size: int, known: Target) -> Array:
+    """The mean; or of several classes, the one with the largest share of its rows there."""
+    if known.n_classes <= 2:
+        sums = np.bincount(bins, known.values, size) + 1e-3 * known.values.mean()
+        return np.asarray(sums / (np.bincount(bins, minlength=size) + 1e-3))
+    pairs, counts = np.unique(bins * known.n_classes + known.values, return_counts=True)
+    pairs = pairs[np.argsort(counts / np.bincount(known.values)[pairs % known.n_classes])]
+    best = np.zeros(size, np.int64)
+    best[pairs // known.n_classes] = pairs % known.n_classes
+    return best

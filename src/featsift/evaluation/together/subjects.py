@@ -67,7 +67,7 @@ def _ratio(key: Key, codes: Ints, sketch: Sketch, target: Target, copies: Ints) 
     # Copies agree in every column, so one row stands for each set of them.
     rows = rows[~pd.Index(copies[rows] * (codes.max() + 1) + codes[rows]).duplicated()]
     if len(rows) < 1.1 * (codes.max() + 1) and len(rows) < 0.9 * np.count_nonzero(codes >= 0):
-        return 0.0 if is_named or key.is_text else 1.0  # It numbers the sets of copies.
+        return 0.0 if key.is_label else 1.0  # It numbers the sets of copies.
     first, second, other = _triples(codes, rows, rng)
     is_other = sketch.columns != key.column
     if len(first) < _LEAST_REPEATED or not is_other.any():
