@@ -46,7 +46,9 @@ def ridge(X, y, train, test):
 def study(name):
     X, y = real_table(name)
     result = fs.select(X, y, k=K, n_jobs=1)
-    return compare(X, y, CHOOSERS, ridge, REPEATS) | {"select, by its own model": 100 * result.score}
+    return compare(X, y, CHOOSERS, ridge, REPEATS) | {
+        "select, by its own model": 100 * result.score
+    }
 
 
 if __name__ == "__main__":

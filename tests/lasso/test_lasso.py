@@ -131,3 +131,29 @@ def test_averaging_puts_free_columns_first_and_then_the_causes():
     variables, loss = standardize(as_table(X), False), TARGETS["survival"].loss(np.ones(N))
     first, *others = averaged_ranking(variables, loss, 4, free=np.array([11])).order
     assert (first, set(others)) == (11, {3, 8, 20})
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_covariates_are_as_free_as_kept_columns(convert):
+    adjusted = Lasso(4, adjust=[3, 5], clip=False).fit(convert(X), TARGETS["survival"])
+    kept = Lasso(6, keep=[3, 5], clip=False).fit(X, TARGETS["survival"])
+    assert_array_equal(adjusted.order_, kept.order_[2:])
+    assert_allclose(adjusted.scores_[kept.order_[2:]], kept.scores_[kept.order_[2:]], atol=0.01)
+
+
+def test_a_block_shares_one_norm_and_counts_once():
+    blocks = {"pair": [1, 8], "idle": [10, 11, 12, 13]}
+    selector = Lasso(6, blocks=blocks).fit(X, CAUSE + X[:, 0] / 9)
+    assert selector.scores_[1] == selector.scores_[8] > 0
+    assert set(selector.subset(3)) == {1, 3, 8, 20}
+    for k in range(1, 6):
+        smaller = Lasso(k, blocks=blocks).fit(X, CAUSE + X[:, 0] / 9)
+        assert_array_equal(selector.subset(k), smaller.order_)
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_whole_weights_are_copies(name):
+    copies, target = np.arange(N) % 3, TARGETS[name]
+    rows = np.repeat(np.arange(N), copies)
+    weighted, copied = Lasso(5).fit(X, target, copies), Lasso(5).fit(X[rows], target.take(rows))
+    assert_allclose(weighted.scores_, copied.scores_, rtol=1e-3, atol=1e-3)

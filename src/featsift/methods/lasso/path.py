@@ -5,6 +5,7 @@ Each minimises loss / weight + penalty Σ_j (a √d_j |w_j| + (1 - a) |w_j|² / 
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +66,11 @@ def lasso_ranking(
     scores = point.scores()
     order = best_first(scores, k + len(chosen[-1]))
     order = np.append(chosen[-1], order[~np.isin(order, chosen[-1])])[:k]
+    return Ranking(order, scores, {"entered_at": entries}, partial(_first_with, [*chosen, order]))
 
-    def resize(size: int) -> Ints:
-        return next((each for each in chosen if len(each) >= size), order)[:size]
 
-    return Ranking(order, scores, {"entered_at": entries}, resize)
+def _first_with(models: list[Ints], size: int) -> Ints:
+    return next(each for each in models if len(each) >= size)[:size]
 
 
 def follow_path(

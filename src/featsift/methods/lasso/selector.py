@@ -1,16 +1,19 @@
 """The lasso and the elastic net as a selector."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
+
+import numpy as np
 
 from featsift.methods.abilities import Abilities
 from featsift.methods.base import ClippingSelector
 from featsift.methods.lasso.path import lasso_ranking
+from featsift.methods.lasso.units import Units
 from featsift.methods.ranking import Ranking
 from featsift.runtime.arrays import Ints
-from featsift.table.encoder import standardize
+from featsift.table.rows import Rows
 from featsift.table.table import Table
-from featsift.table.targets.kinds import KINDS
+from featsift.table.weights import standardize_weighted
 
 
 @dataclass(eq=False, repr=False)
@@ -23,8 +26,8 @@ class Lasso(ClippingSelector):
         takes them together, and is steadier.
     clip : tame wild values first.
 
-    Kept columns have no penalty. `scores_` is the size of a column's standardised coefficients, or
-    for a column outside the model a number from -1 to 0 that tells how near it is to entering.
+    Covariates and kept columns have no penalty. `scores_` is the size of a column's standardised
+    coefficients, or outside the model a number from -1 to 0 that tells how near it is to entering.
     """
 
     _: KW_ONLY
@@ -32,7 +35,9 @@ class Lasso(ClippingSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(tasks=tuple(KINDS), avoids_repeats=self.l1_ratio == 1, stays_sparse=True)
+        return Abilities(
+            uses_loss=True, weights="read", avoids_repeats=self.l1_ratio == 1, stays_sparse=True
+        )
 
     def _check_options(self) -> None:
         if not (isinstance(self.l1_ratio, Real) and 0 < self.l1_ratio <= 1):
@@ -41,7 +46,25 @@ class Lasso(ClippingSelector):
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
         rows = table.with_rows(target=table.y.tamed()).rows if self.clip else table.rows
-        variables = standardize(table, self.clip)
-        return lasso_ranking(
-            variables, rows.loss(), k, l1_ratio=self.l1_ratio, offsets=rows.offsets, free=keep
+        rows = _in_deviations(rows) if rows.y.task == "regression" else rows
+        variables = standardize_weighted(table, self.clip)
+        units, variables = Units.of(variables, rows, self._roles, self._usable, keep)
+        ranking = lasso_ranking(
+            variables,
+            rows.loss(),
+            units.count(k),
+            l1_ratio=self.l1_ratio,
+            offsets=rows.offsets,
+            free=units.free,
         )
+        return units.as_columns(ranking, k)
+
+
+def _in_deviations(rows: Rows) -> Rows:
+    """Amounts and their offsets in units of the sd, by way of a size that can be squared."""
+    exponent = -np.frexp(np.abs(rows.y.values).max())[1]
+    values = np.ldexp(rows.y.values, exponent)
+    squares = np.square(values - np.average(values, weights=rows.weights))
+    sd = np.sqrt(np.average(squares, weights=rows.weights)) or 1.0
+    offsets = None if rows.offsets is None else np.ldexp(rows.offsets, exponent) / sd
+    return replace(rows, target=replace(rows.y, values=values / sd), offsets=offsets)

@@ -49,11 +49,6 @@ class Target(ABC):
     @abstractmethod
     def default_metric(self) -> str: ...
 
-    def default_model(self, needs_probabilities: bool) -> str:
-        if len(self.values) < 2_000 and not needs_probabilities:
-            return "svm"
-        return "boosting" if self.n_classes <= 5 else "forest"  # Boosting grows a tree per class.
-
     def describe(self) -> str:
         return self.task.capitalize()
 

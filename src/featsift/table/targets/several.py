@@ -16,6 +16,7 @@ from featsift.table.targets.classes import FEW_CLASSES, Classes, LogisticLoss
 from featsift.table.targets.loss import Loss
 
 _LEAST_ROWS = 5  # Of a combination of flags that is a class of its own.
+_HELD, _MOST_COMPONENTS = 0.75, 3  # The leading components hold this share of the variance.
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,9 @@ class Several(Target):
         if are_flags:
             flags = np.column_stack(codes) * 1.0
             return cls(flags, "The targets", names, units, tuple(map(np.asarray, levels)))
-        values = np.column_stack(numbers)
-        units = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), units)
-        return cls(values / units, "The targets", names, units, None)
+        inverse_sds = standardize_columns(np.array(numbers), False)[1]
+        units /= np.where(inverse_sds > 0, inverse_sds, 1)
+        return cls(np.column_stack(numbers) / units, "The targets", names, units, None)
 
     @property
     def are_flags(self) -> bool:
@@ -98,7 +99,10 @@ class Several(Target):
         return (LogisticLoss if self.are_flags else SquaredLoss)(self.values.T.copy(), weights)
 
     def stand_in(self, weights: Floats | None = None) -> Target:
-        """Each common combination of flags as a class, or else the first principal component."""
+        """A class for each common combination of flags, or of the leading components' halves.
+
+        Targets that mostly move together are their first component.
+        """
         if self.are_flags:
             _, codes, sizes = np.unique(self.values, False, True, True, axis=0)
             common = np.argsort(-sizes, kind="stable")[:FEW_CLASSES]
@@ -107,7 +111,12 @@ class Several(Target):
                 states = np.full(len(sizes), len(common))
                 states[common] = np.arange(len(common))
                 return Classes.parse(states[codes.ravel()], None, self.title)
-        return Amounts(self.basis()[:, 0].copy(), self.title)
+        basis = self.basis()
+        leading = basis[:, : 1 + np.sum(basis.var(axis=0).cumsum() < _HELD * basis.shape[1])]
+        if leading.shape[1] == 1:
+            return Amounts(leading[:, 0].copy(), self.title)
+        sides = (leading > np.median(leading, axis=0))[:, :_MOST_COMPONENTS]
+        return Classes.parse(sides @ 2 ** np.arange(sides.shape[1]), None, self.title)
 
     def strata(self) -> Ints:
         """A row's rarest flag, so that each fold gets its share of those."""
