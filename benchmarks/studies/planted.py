@@ -15,7 +15,8 @@ _CURVES = (np.abs, np.square, lambda x: np.tanh(2 * x), lambda x: np.maximum(x, 
 
 @lru_cache(maxsize=1)
 def columns_of(name):
-    """A table's numeric columns that vary and have few gaps, standardised."""
+    """A table's numeric columns that vary and have few gaps, standardised. "name:N" is its first N."""
+    name, _, most = name.partition(":")
     catalog = pd.read_csv(data_folder() / "tables/catalog.csv", index_col="name").fillna("")
     if name in catalog.index:
         frame = pd.read_csv(data_folder() / f"tables/{name}.csv.gz").select_dtypes("number")
@@ -25,7 +26,7 @@ def columns_of(name):
         X = frame.fillna(frame.median()).to_numpy(float)
     else:
         X = load(name)[0]
-    return np.asfortranarray(stats.zscore(X[:, np.ptp(X, axis=0) > 0]))
+    return np.asfortranarray(stats.zscore(X[:, np.ptp(X, axis=0) > 0][:, : int(most) if most else None]))
 
 
 def plant(X, kind, seed):

@@ -6,13 +6,13 @@ Those are that the noise is normal and even, and that its few terms catch each s
 import numpy as np
 from scipy import special
 
-from featsift.methods.signals.geometry import row_squares
+from featsift.methods.signals.geometry import orthonormal, row_squares, without
 from featsift.methods.signals.posterior import Posterior
 from featsift.methods.signals.prior import price
-from featsift.methods.signals.question import ROWS_PER_TERM, Question
-from featsift.methods.signals.terms import N_BENDS
+from featsift.methods.signals.question import Question
 from featsift.runtime.arrays import Floats, Ints, Mask
 
+_BENT = 0.05  # The p-value from which a column's finer curves count.
 _TILTS = np.geomspace(0.03, 1, 12)
 _GRID = np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)
 
@@ -24,15 +24,12 @@ class Audit:
         self.question, self.posterior, self.n_sets = question, posterior, len(sets)
         self.residuals = question.residuals
         usual = posterior.usual_terms(sets)
-        rows, self.owners = posterior.pool.dense(usual), posterior.pool.columns[usual]
-        self.n_usual = len(usual)
-        columns = np.unique(self.owners)
-        if 0 < 2 * len(columns) * N_BENDS * ROWS_PER_TERM <= question.geometry.freedom:
-            rows = np.vstack([rows, question.terms.bends(columns)])
-            self.owners = np.vstack([self.owners, np.tile(columns[:, None], (N_BENDS, 2))])
-        self.rows = question.geometry.residuals(rows)
+        rows = question.geometry.residuals(posterior.pool.dense(usual))
+        bends, owners = _telling_bends(question, rows, np.unique(posterior.pool.columns[usual]))
+        self.n_usual, self.rows = len(usual), np.vstack([rows, bends])
+        self.owners = np.vstack([posterior.pool.columns[usual], owners[:, None].repeat(2, 1)])
         self.rows /= np.linalg.norm(self.rows, axis=1, keepdims=True) + 1e-9
-        self.gram = self.rows @ self.rows.T + 1e-8 * np.eye(len(rows))
+        self.gram = self.rows @ self.rows.T + 1e-8 * np.eye(len(self.rows))
 
     def doubt(self, members: Ints) -> float:
         """How much likelier the set is to be false than the sampler holds."""
@@ -64,6 +61,25 @@ class Audit:
         weights[are_given] = np.linalg.solve(gram, (self.rows @ both.T)[are_given])
         both -= weights.T @ self.rows
         return both[: len(terms)], both[len(terms) :]
+
+
+def _telling_bends(question: Question, rows: Floats, columns: Ints) -> tuple[Floats, Ints]:
+    """Finer curves of those columns that seem to need them, each with its column.
+
+    What the terms miss of a true column's curve, a column like it would be found for.
+    """
+    basis = orthonormal(rows)
+    errors = without(question.residuals, basis)
+    freedom = max(1, question.geometry.freedom - len(basis))
+    errors /= np.sqrt(row_squares(errors) / freedom + 1e-300)[:, None]
+    bends, owners = [rows[:0]], [columns[:0]]
+    for column in columns[:, None]:
+        own = question.geometry.residuals(question.terms.bends(column))
+        new = orthonormal(without(own, basis))
+        if np.square(errors @ new.T).sum() > special.chdtri(len(errors) * len(new), _BENT):
+            bends.append(own)
+            owners.append(column.repeat(len(own)))
+    return np.vstack(bends), np.concatenate(owners)
 
 
 def _half_chi_square(term: Floats, residuals: Floats, freedom: int) -> tuple[float, Floats]:

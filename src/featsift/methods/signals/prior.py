@@ -7,9 +7,9 @@ from featsift.methods.signals.sampler import Model
 from featsift.methods.signals.terms import Shape, Terms
 from featsift.runtime.arrays import Floats, Mask
 
-ONE_MORE = 0.8  # The odds of k + 1 columns against k. The data soon outweigh them.
+ONE_MORE = 0.95  # The odds of k + 1 columns against k. The data soon outweigh them.
 _PRODUCT_SHARE = 0.2
-_ODDS = np.array([1.0, 0.15, 0.15, 2.0, 0.3])  # By Shape. A column's levels share theirs.
+_ODDS = np.array([1.0, 0.05, 0.1, 2.0, 0.3])  # By Shape. A column's levels share theirs.
 _VARIANCES = np.array([12.0, 36, 110, 400, 3000])  # The chi-square that a true term would have.
 _VARIANCE_COUNTS = np.array([1.0, 1.0, 0.5, 0.3, 0.2])
 
