@@ -113,6 +113,9 @@ class _Deferred(Prediction):
             return np.asarray(self.fit.decision_function(self.X))
         return np.asarray(self.fit.predict_proba(self.X)[:, -1])
 
+    def take(self, rows: Ints) -> Prediction:
+        return replace(self, X=self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows])
+
     def as_estimator(self, labels: Array | None) -> tuple[Any, Any]:
         return self.fit, self.X
 

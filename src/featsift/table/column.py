@@ -67,7 +67,7 @@ def encode_column(column: pd.Series, reads_dates: bool = False) -> tuple[Floats,
     if kind.startswith("mixed"):
         _refuse_stray_words(column)
         column = column.map(str, na_action="ignore")
-    codes, levels = pd.factorize(column.array)
+    codes, levels = column.array.factorize()
     if reads_dates and (seconds := _iso_seconds(levels)) is not None:
         return np.append(seconds, np.nan)[codes], None
     return np.where(codes < 0, np.nan, codes), np.asarray(levels, dtype=object)

@@ -43,6 +43,8 @@ def assemble(
     # The outer folds are to all the rows what inner folds are to a training set.
     (curve,) = procedure.validate(table, folds, [[t.picks[0].ranking] for t in trials]).curves
     pick = procedure.final_pick(problem.whole, [curve])
+    if not len(pick.columns):
+        raise ValueError("The method found no column worth choosing. Set k (-k) to see the best.")
     judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
     why_k, cut = prose.explain_k(procedure, curve, len(chosen), table.n_columns)
