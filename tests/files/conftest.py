@@ -41,5 +41,8 @@ def read(save):
 @pytest.fixture
 def anndata():
     library = pytest.importorskip("anndata")
-    with library.settings.override(allow_write_nullable_strings=True):  # pandas 3's text is such.
+    with (  # Or else it cannot write pandas 3's text.
+        library.settings.override(allow_write_nullable_strings=True),
+        pd.option_context("mode.string_storage", "python"),
+    ):
         yield library
