@@ -13,7 +13,7 @@ def curve(means, noise=0.0):
     return Curve(KS, means[:, None] + noise * (wobble - wobble.mean(axis=1, keepdims=True)), 0.5)
 
 
-@pytest.mark.parametrize(("tolerance", "k"), [(0, 50), (0.01, 40), (0.1, 9), (0.5, 2)])
+@pytest.mark.parametrize(("tolerance", "k"), [(0, 50), (0.02, 30), (0.1, 9), (0.5, 2)])
 def test_it_is_the_fewest_that_keep_that_share_of_the_lead(tolerance, k):
     found = curve(0.9 - 0.4 / KS)
     assert KS[found.choose("tolerance", tolerance)] == k

@@ -73,7 +73,7 @@ class Curve:
 
 
 def coarse_sizes(least: int, most: int) -> Ints:
-    """From `least`: 1, 2, ... 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120, ..."""
-    steps = np.outer(10 ** np.arange(8), [10, 12, 15, 20, 25, 30, 40, 50, 60, 80]).ravel()
+    """From `least`: 1, 2, ... 10, 12, 15, 20, 30, 50, 70, 100, 120, ..."""
+    steps = np.outer(10 ** np.arange(8), [10, 12, 15, 20, 30, 50, 70]).ravel()
     sizes = least - 1 + np.concatenate([np.arange(1, 10), steps])
     return np.append(sizes[sizes < most], most)

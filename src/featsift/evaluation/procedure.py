@@ -4,8 +4,10 @@
 """
 
 import time
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ from featsift.table.table import Table
 N_FOLDS, DEFAULT_MAX_K = 5, 50
 LARGEST, EACH = "largest", "each"  # Rules that leave k alone: the last size, and every size.
 _INNER_FOLDS = 3
-_SMALL_ROWS = 250  # Below this, four other folds test a fold's choices; from it on, two.
+_TABLE_SIZES, _N_PARTNERS = (250, 2_500), (4, 2, 1)  # The other folds that test a fold's choices.
 
 
 class Setting(NamedTuple):
@@ -177,17 +179,12 @@ class Procedure:
         The rows outside two folds are ranked and fitted once. Each of the two is then tested for
         the other's sake, so a fold's own test rows reach none of its choices.
         """
-        reach = (1, -1, 2, -2) if table.n_rows < _SMALL_ROWS else (1, -1)
         shared: dict[bytes, tuple[Ints, list[Ints], list[int]]] = {}
-        for i, (own, _) in enumerate(folds):
-            for j in sorted({(i + step) % len(folds) for step in reach} - {i}):
-                train, test = (own[np.isin(own, side, kind="table")] for side in folds[j])
-                if 3 * len(train) > len(own) and all(
-                    table.y.take(s).varies() for s in (train, test)
-                ):
-                    _, tests, users = shared.setdefault(train.tobytes(), (train, [], []))
-                    tests.append(test)
-                    users.append(i)
+        for i in range(len(folds)):
+            for train, test in _cut_by_others(table, folds, i):
+                _, tests, users = shared.setdefault(train.tobytes(), (train, [], []))
+                tests.append(test)
+                users.append(i)
         tasks = [(train, tests, None) for train, tests, _ in shared.values()]
         tried = run_tasks(_sweep, (self, table), tasks, "Choosing k in each fold")
         sweeps: list[list[Sequence[Sweep]]] = [[] for _ in folds]
@@ -198,6 +195,25 @@ class Procedure:
                 sweeps[i].append(each)
         pairs = zip(rankings, sweeps, strict=True)
         return [self._validation(table, ranked, own) if own else None for ranked, own in pairs]
+
+
+def _cut_by_others(table: Table, folds: Sequence[Fold], i: int) -> list[Fold]:
+    """Inner folds of fold `i`. Neighbours pair off, so that most inner training sets serve twice."""
+    own, step = folds[i][0], 1 if i % 2 == 0 else -1
+    others = dict.fromkeys((i + reach * step) % len(folds) for reach in (1, -1, 2, -2))
+    cuts = (
+        tuple(own[np.isin(own, side, kind="table")] for side in folds[j]) for j in others if j != i
+    )
+    sound = (
+        (train, test)
+        for train, test in cuts
+        if 3 * len(train) > len(own)
+        and table.y.take(train).varies()
+        and table.y.take(test).varies()
+    )
+    # A rare class is what makes a table small.
+    size = 5 * (table.n_rows - np.bincount(table.y.strata()).max())
+    return list(islice(sound, _N_PARTNERS[bisect(_TABLE_SIZES, min(size, table.n_rows))]))
 
 
 def run_trials(procedure: Procedure, table: Table, folds: Sequence[Fold]) -> list[Trial]:

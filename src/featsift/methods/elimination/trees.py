@@ -20,8 +20,8 @@ from featsift.table.sample import spread_rows
 from featsift.table.table import Table
 from featsift.table.targets.loss import Loss, constant_raw, derivatives, row_losses
 
-_N_TREES, _RATE, _LEAVES = 25, 0.35, (12, 5, 3)
-_MOST_REFITTED_ROWS, _TUNED_FROM = 8_000, 45
+_N_TREES, _RATE, _LEAVES = 20, 0.4, (12, 5, 3)
+_MOST_REFITTED_ROWS, _TUNED_FROM = 6_000, 45
 _PROBING_TREES = 8
 _MULTIPLIED_COLUMNS, _MULTIPLIED_ROWS, _MOST_PRODUCTS = 600, 3_000, 4
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsift.models.trees.leafwise import (
+    LOW_HALF,
     Columns,
     Leaves,
     Limits,
@@ -152,7 +153,10 @@ def _add_tree(
         rows = leaves.rows[leaves.starts[leaf] : leaves.stops[leaf]]
         for out in range(len(raw)):
             pull, weight = 0.0, schedule.ridge * work.units[out]
-            for i in range(len(rows)):
+            if out == lead:
+                pull -= (leaves.totals[leaf] >> 32) / per_gradient
+                weight += (leaves.totals[leaf] & LOW_HALF) / per_curvature
+            for i in range(len(rows) if out != lead else 0):
                 pull -= work.gradients[out, rows[i]]
                 weight += work.curvatures[out, rows[i]]
             step = ensemble.values[t, leaf, out] = schedule.rate * pull / weight

@@ -112,16 +112,21 @@ def grow(
         tree.leaves[split], tree.columns[split], tree.sides[split] = old, column, leaves.sides[old]
         gains[column] += leaves.gains[old]
         divide(table.codes, tree, split, leaves)
-        if new == len(tree.leaves):
-            break
         n_old, n_new = (
             leaves.stops[old] - leaves.starts[old],
             leaves.stops[new] - leaves.starts[new],
         )
         small, large = (old, new) if n_old < n_new else (new, old)
+        rows = leaves.rows[leaves.starts[small] : leaves.stops[small]]
+        if new == len(tree.leaves):  # The last leaves need their totals alone.
+            total = 0
+            for i in range(len(rows)):
+                total += pairs[rows[i]]
+            leaves.totals[large], leaves.totals[small] = leaves.totals[old] - total, total
+            break
         leaves.slots[large], leaves.slots[small] = leaves.slots[old], new
         own, other = leaves.histograms[new], leaves.histograms[leaves.slots[large]]
-        _fill(table, pairs, leaves.rows[leaves.starts[small] : leaves.stops[small]], own)
+        _fill(table, pairs, rows, own)
         for cell in range(len(own)):
             other[cell] -= own[cell]
         total = 0
