@@ -123,7 +123,8 @@ def against_borutapy(workload):
 
 JOBS = [
     Job("Forest, permutation", "pyfru", TABLES, against_pyfru, (5, 3)),
-    Job("Forest, permutation, other tables", "pyfru", ("regression", "text"), against_pyfru),
+    Job("Forest, permutation, regression", "pyfru", ("regression",), against_pyfru),
+    Job("Forest, permutation, text columns", "pyfru", ("text",), against_pyfru, (6, 6)),
     Job("Forest, Gini", "oneDAL", TABLES, against_onedal, (3, 2)),
     Job("Forest, Gini, other tables", "oneDAL", ("regression",), against_onedal),
     Job("Boruta", "BorutaPy", ("colon",), against_borutapy, (30, 30)),

@@ -54,11 +54,11 @@ def against_praznik(function, selector, workload):
     return Contest(lambda: selector.fit(levels, y), peer, same_up_to_a_tie)
 
 
-def floats_against_praznik(workload):
+def floats_against_praznik(function, selector, workload):
     X, y = load(workload)
     return Contest(
-        lambda: fs.MRMR(K).fit(X, y),
-        partial(praznik_on, "MRMR", workload),
+        lambda: selector.fit(X, y),
+        partial(praznik_on, function, workload),
         lambda ours, _: (len(set(ours.order_)) == K, "other bins; praznik's come ready-made"),
     )
 
@@ -81,14 +81,15 @@ def against_mrmrs(workload):
     )
 
 
-def _praznik_job(name, function, selector, reach):
-    return Job(name, "praznik", STANDARD, partial(against_praznik, function, selector), reach)
+def _praznik_job(name, function, selector, reach, contest=against_praznik):
+    return Job(name, "praznik", STANDARD, partial(contest, function, selector), reach)
 
 
 JOBS = [
     _praznik_job("mRMR", "MRMR", fs.MRMR(K), (30, 8)),
-    Job("mRMR from floats", "praznik", STANDARD, floats_against_praznik),
+    _praznik_job("mRMR from floats", "MRMR", fs.MRMR(K), (14, 7), floats_against_praznik),
     _praznik_job("JMI", "JMI", fs.JointInformation(K), (8, 3)),
+    _praznik_job("JMI from floats", "JMI", fs.JointInformation(K), (10, 4), floats_against_praznik),
     _praznik_job("CMIM", "CMIM", fs.JointInformation(K, criterion="cmim"), (3, 2)),
-    Job("FCQ", "mrmrs", STANDARD, against_mrmrs, (5, 2)),
+    Job("FCQ", "mrmrs", STANDARD, against_mrmrs, (8, 4)),
 ]

@@ -102,8 +102,8 @@ def tall(selector):
 
 
 JOBS = [
-    Job("ReliefF", "fast-select", RELIEF_TABLES, relieff, (6, 2)),
-    Job("MultiSURF", "fast-select", RELIEF_TABLES, multisurf, (3, 3)),
+    Job("ReliefF", "fast-select", RELIEF_TABLES, relieff, (8, 3)),
+    Job("MultiSURF", "fast-select", RELIEF_TABLES, multisurf, (4, 2)),
     Job("Laplacian score", "skfeature-chappers", ("ALLAML", "COIL20"), laplacian, (3, 2)),
     Job("Trace ratio", "skfeature-chappers", ("ALLAML", "COIL20"), trace_ratio, (30, 10)),
     Job("ReliefF, tall", "none", (TALL,), tall(fs.ReliefF)),

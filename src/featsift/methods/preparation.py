@@ -8,8 +8,11 @@ from featsift.methods.abilities import Abilities
 from featsift.models.covariates import Span, residual_columns, residual_target, with_offsets
 from featsift.runtime.arrays import Mask
 from featsift.table.table import Table
+from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.several import Several
 from featsift.table.weights import copied
+
+_MODERATE_EXPONENT = 30
 
 
 def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
@@ -20,7 +23,7 @@ def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
     is_fixed = np.zeros(table.n_columns, bool)
     has_target = table.rows.target is not None
     if has_target:
-        (table,) = with_offsets(table)
+        (table,) = with_offsets(_with_moderate_target(table))
     if not can.uses_loss:
         span = None if table.rows.covariates is None else Span(table.rows)
         if span is not None:
@@ -35,3 +38,17 @@ def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
     if can.weights == "copied" and table.rows.weights is not None:
         table = copied(table, table.rows.weights)
     return table, is_fixed
+
+
+def _with_moderate_target(table: Table) -> Table:
+    """Amounts in a unit, a power of two, in which even float32 can hold their summed squares."""
+    if table.y.task != Amounts.task or table.rows.offsets is not None:
+        return table
+    values = table.y.values
+    sizes = np.abs(values[:: 1 + len(values) // 100])
+    if 2.0**-_MODERATE_EXPONENT < sizes.max() < 2.0**_MODERATE_EXPONENT:
+        return table
+    exponent = np.frexp(np.abs(table.y.tamed().values).max())[1]
+    with np.errstate(over="ignore"):
+        values = np.nan_to_num(np.ldexp(values, -exponent))
+    return table.with_rows(target=replace(table.y, values=values))

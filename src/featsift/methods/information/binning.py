@@ -9,6 +9,7 @@ import pandas as pd
 
 from featsift.methods.information.discrete import code_discrete
 from featsift.methods.information.edges import find_edges, write_codes
+from featsift.methods.information.quantiles import LEAST_ROWS, UNSOLVED, select_edges
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.blocks import run_blocks
 from featsift.table.levels import pool_levels, recode
@@ -84,8 +85,7 @@ class Rule:
     def edges(self, ordered: Floats, starts: Ints) -> tuple[Floats, Ints]:
         """The edges of sorted CSC columns that hold the `sample_rows`, and how many each has."""
         n_rows = min(self.n_rows, SAMPLE_ROWS)
-        edges = np.empty((len(starts) - 1, max(self.few, 2 * self.n_bins)))
-        n_edges = np.full(len(edges), 2)
+        edges, n_edges = self._room(len(starts) - 1)
         if self.n_bins == 0:
             mean, sd = means_and_sds(ordered.copy(), starts, n_rows, self.clip)
             edges[:, 0], edges[:, 1] = mean - sd / 2, np.nextafter(mean + sd / 2, np.inf)
@@ -94,8 +94,7 @@ class Rule:
 
     def cuts(self, sample: Floats, is_text: Mask) -> Cuts:
         """The cuts of a block that has a column's `sample_rows` in each of its rows."""
-        starts = np.arange(len(sample) + 1) * sample.shape[1]
-        edges, n_edges = self.edges(np.sort(sample).ravel(), starts)
+        edges, n_edges = self._numeric_edges(sample)
         text = {}
         if is_text.any():
             edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
@@ -106,6 +105,21 @@ class Rule:
             edges[j, : n_edges[j]] = np.arange(n_edges[j]) + 1
             text[j] = levels, states
         return Cuts(edges, n_edges, text)
+
+    def _numeric_edges(self, sample: Floats) -> tuple[Floats, Ints]:
+        starts = np.arange(len(sample) + 1) * sample.shape[1]
+        if not self.n_bins or sample.shape[1] < LEAST_ROWS:
+            return self.edges(np.sort(sample).ravel(), starts)
+        edges, n_edges = self._room(len(sample))
+        select_edges(np.require(sample, requirements="CW"), self.n_bins, self.few, edges, n_edges)
+        if len(rest := np.flatnonzero(n_edges == UNSOLVED)):
+            ordered = sample[rest]
+            ordered.sort()
+            edges[rest], n_edges[rest] = self.edges(ordered.ravel(), starts[: len(rest) + 1])
+        return edges, n_edges
+
+    def _room(self, n_columns: int) -> tuple[Floats, Ints]:
+        return np.empty((n_columns, max(self.few, 2 * self.n_bins))), np.full(n_columns, 2)
 
     def _level_states(self, counts: Ints) -> Ints:
         """A state per level of a text column, such that many levels give no advantage."""

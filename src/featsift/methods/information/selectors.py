@@ -11,9 +11,10 @@ from featsift.methods.base import ClippingSelector
 from featsift.methods.information.binning import MOST_BINS, Rule, code_table, code_target
 from featsift.methods.information.correlated import CorrelatedTerms
 from featsift.methods.information.counted import CountedTerms
-from featsift.methods.information.criteria import CRITERIA, FCD, FCQ, MID, MIQ
+from featsift.methods.information.criteria import CRITERIA, DISR, FCD, FCQ, JMI, MID, MIQ
 from featsift.methods.information.greedy import Path, Terms, search
 from featsift.methods.information.planes import PlaneTerms, suits_planes
+from featsift.methods.information.sweeps import SweptTerms, suits_sweeps
 from featsift.methods.ranking import Ranking, best_first
 from featsift.models.covariates import levelled
 from featsift.runtime.arrays import Floats, Ints
@@ -81,6 +82,8 @@ def terms_of(table: Table, rule: Rule, criterion: int, k: int) -> Terms:
     coded, (classes, n_classes) = code_table(table, rule), code_target(table.y, rule)
     if criterion in (MID, MIQ) and weights is None and suits_planes(coded, n_classes):
         return PlaneTerms(coded, classes, n_classes, k)
+    if criterion in (JMI, DISR) and weights is None and suits_sweeps(coded, n_classes):
+        return SweptTerms(coded, classes, n_classes, k)
     return CountedTerms(coded, classes, n_classes, criterion, k, weights)
 
 

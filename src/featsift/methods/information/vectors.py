@@ -40,6 +40,30 @@ def _match_word(_typing_context: Any, codes: Any, _offset: Any, _state: Any) -> 
     return types.uint64(codes, types.int64, types.int64), generate
 
 
+def _popcounts(_typing_context: Any, lanes: Any) -> Any:
+    """The number of set bits in each of 8 words."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.call(_ctpop(builder), arguments)
+
+    return lanes(lanes), generate
+
+
+def _look_up(_typing_context: Any, table: Any, _position: Any) -> Any:
+    """table[position], by a load that LLVM may not merge into a gather, which is far slower."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = _pointer(context, builder, table, *arguments, ir.IntType(64))
+        return builder.load_atomic(address, "unordered", 8)
+
+    return types.int64(table, types.int64), generate
+
+
+def _ctpop(builder: Any) -> Any:
+    signature = ir.FunctionType(_WORDS, [_WORDS])
+    return cgutils.get_or_insert_function(builder.module, signature, f"llvm.ctpop.v{LANES}i64")
+
+
 def _count_overlaps(
     _typing_context: Any,
     words: Any,
@@ -57,9 +81,7 @@ def _count_overlaps(
         ours = _pointer(context, builder, words, word_array, n.type(0), n.type)
         theirs = _pointer(context, builder, planes, plane_array, start, _WORDS)
         out = _pointer(context, builder, table, table_array, cell, _WORDS)
-        popcount = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_WORDS, [_WORDS]), f"llvm.ctpop.v{LANES}i64"
-        )
+        popcount = _ctpop(builder)
         total = cgutils.alloca_once_value(builder, ir.Constant(_WORDS, None))
         with builder.if_then(add):
             builder.store(builder.load(out, align=8), total)
@@ -91,6 +113,8 @@ def _subtract(
 
 
 match_word: Callable[[Array, int, int], int] = intrinsic(_match_word)
+look_up: Callable[[Array, int], int] = intrinsic(_look_up)
+popcounts: Callable[[Any], Any] = intrinsic(_popcounts)
 count_overlaps: Callable[[Array, int, Array, int, Array, int, bool], None] = intrinsic(
     _count_overlaps
 )

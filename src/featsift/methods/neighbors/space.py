@@ -10,6 +10,7 @@ from featsift.methods.neighbors.distances import CHUNK, TILE_ROWS, fill_strip
 from featsift.methods.neighbors.lanes import VECTOR_BYTES
 from featsift.methods.neighbors.layout import pack_fixed, pack_floats
 from featsift.methods.neighbors.pairs import Pairs, nearest_pairs
+from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
@@ -19,7 +20,6 @@ Result = TypeVar("Result")
 # The types of word, each with its metric.
 ROUGH_SQUARES, ROUGH_DIFFS, EXACT_DIFFS = np.dtype("f4"), np.dtype("i4"), np.dtype("f8")
 
-_LINE = 64  # Bytes in a cache line.
 _SQUARE_BYTES = 2**26  # Up to this size all distances are held, so that half need computing.
 _STRIP_CELLS = 2**20
 _MOST_TERMS = 2**33  # Per strip: a fraction of a second.
@@ -30,7 +30,7 @@ _PACK_CELLS = 2**18
 def empty_rows(n_rows: int, n_columns: int) -> Floats:
     """Room for a table, and zeros around it for the vectors and panels that run past its edge."""
     # An odd number of cache lines per row spreads a column over the cache's sets.
-    rows = _aligned(
+    rows = aligned(
         (_round_up(n_rows + VECTOR_BYTES // 16, 32), 8 * (-(-n_columns // 8) | 1)), "f8"
     )
     rows[:, n_columns:] = rows[n_rows:] = 0
@@ -53,7 +53,7 @@ class Space:
         self.unit = 2 ** min(15, 31 - self.n_columns.bit_length()) if is_fixed else 1
         width = VECTOR_BYTES // word.itemsize
         self._padded = padded = _round_up(self.n_rows, width)
-        self._panels = _aligned((padded // width, self._first_text + n_text, width), word)
+        self._panels = aligned((padded // width, self._first_text + n_text, width), word)
         sums = np.zeros((2, padded))
 
         def pack(start: int, stop: int) -> None:
@@ -90,7 +90,7 @@ class Space:
         """Per query, `unit` times its distances to the first `n_rows`, padded to whole panels."""
         panels, width = self._panels, self._panels.shape[2]
         n_panels = -(-(n_rows or self.n_rows) // width)
-        out = _aligned((_round_up(len(queries), TILE_ROWS), n_panels * width), self._strip_type)
+        out = aligned((_round_up(len(queries), TILE_ROWS), n_panels * width), self._strip_type)
         sums = out.view(panels.dtype)
         fill_strip(queries, panels, n_panels, self._first_text, self._offsets, self.unit, sums, out)
         return out[: len(queries)]
@@ -109,7 +109,7 @@ class Space:
         return _round_up(max(height, 1), TILE_ROWS)
 
     def _square(self, height: int) -> Array:
-        square = _aligned((self.n_rows, self._padded), self._strip_type)
+        square = aligned((self.n_rows, self._padded), self._strip_type)
 
         def fill(start: int, stop: int) -> None:
             # Counted from the last row, so that the longest strips come first.
@@ -122,12 +122,6 @@ class Space:
 
 def _round_up(count: int, step: int) -> int:
     return -(-count // step) * step
-
-
-def _aligned(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Like `np.empty`, but no vector straddles two cache lines."""
-    buffer = np.empty(np.dtype(dtype).itemsize * math.prod(shape) + _LINE, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _LINE)
 
 
 @kernel(borrow=True)

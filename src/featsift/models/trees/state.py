@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.runtime.kernel import Function
 from featsift.runtime.lanes import WIDTH
@@ -165,10 +166,10 @@ def new_node(n_rows: int) -> Node:
 def new_batch() -> Batch:
     return Batch(
         offsets=np.zeros(WIDTH, np.uint64),
-        tile=_aligned((SORTED_ROWS + 1) * WIDTH, np.uint8),
-        keys=_aligned((SORTED_ROWS + 1) * WIDTH, np.uint32),
-        histogram=_aligned(2 * N_CODES * WIDTH, np.float32),
-        sums=_aligned(3 * N_CODES * WIDTH, np.float32),
+        tile=aligned(((SORTED_ROWS + 1) * WIDTH,), np.uint8, np.zeros),
+        keys=aligned(((SORTED_ROWS + 1) * WIDTH,), np.uint32, np.zeros),
+        histogram=aligned((2 * N_CODES * WIDTH,), np.float32, np.zeros),
+        sums=aligned((3 * N_CODES * WIDTH,), np.float32, np.zeros),
         levels=np.zeros((WIDTH, N_CODES + WIDTH), np.uint32),
         n_levels=np.zeros(WIDTH, np.int64),
         level_sums=np.zeros(2 * N_CODES, np.float32),
@@ -200,10 +201,3 @@ def new_walks(n_rows: int, n_columns: int, n_classes: int) -> Walks:
 def new_totals(n_rows: int, n_scored: int, n_classes: int) -> Totals:
     votes = np.zeros((n_rows, max(n_classes, 1)))
     return Totals(np.zeros(n_scored), np.zeros(n_scored), votes, np.zeros(n_rows))
-
-
-def _aligned(size: int, dtype: Any) -> Array:
-    """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    raw = np.zeros(size * np.dtype(dtype).itemsize + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    return cast(Array, raw[skip : skip - 64].view(dtype))
