@@ -15,6 +15,7 @@ _HOME_OF = {
     "SelectCV": "evaluation.select_cv",
     "compare": "jobs.compare.job",
     "connect": "distributed.cluster",
+    "discover": "jobs.discover.job",
     "load": "jobs.select.saved",
     "read": "files.read",
     "select": "jobs.select.job",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from featsift.files.read import FileNote as FileNote
     from featsift.files.read import read as read
     from featsift.jobs.compare.job import compare as compare
+    from featsift.jobs.discover.job import discover as discover
     from featsift.jobs.select.job import select as select
     from featsift.jobs.select.saved import DriftWarning as DriftWarning
     from featsift.jobs.select.saved import load as load
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from featsift.methods.robust.selectors import GRFS as GRFS
     from featsift.methods.robust.selectors import NRFS as NRFS
     from featsift.methods.robust.selectors import RFS as RFS
+    from featsift.methods.signals.selector import Signals as Signals
 
 
 def __getattr__(name: str) -> Any:

@@ -102,3 +102,27 @@ def test_edge_rows_miss_no_period():
         2 * SAMPLE_ROWS
     )
     assert np.bincount(states(column, 4)) == pytest.approx(SAMPLE_ROWS / 2, rel=0.03)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 12), st.sampled_from([400, 1_001, 30_000]))
+def test_edges_without_a_sort_are_those_with_one(seed, bins, n_rows):
+    rng = np.random.default_rng(seed)
+    normal = rng.normal(size=n_rows)
+    sample = np.array(
+        [
+            normal,
+            np.sort(normal),
+            np.exp(5 * normal),
+            np.rint(normal * rng.uniform(1, 30)),
+            np.where(rng.random(n_rows) < rng.random(), np.nan, normal),
+            np.where(rng.random(n_rows) < rng.uniform(0, 2 / bins), 0.3, normal),
+            np.where(rng.random(n_rows) < 0.01, 1.7e308 * np.sign(normal), normal),
+            1e9 + normal * 1e-6,
+        ]
+    )
+    rule = Rule.of(bins, n_rows, 2, True)
+    edges, n_edges, _ = rule.cuts(sample, np.zeros(len(sample), bool))
+    expected, counts = rule.edges(np.sort(sample).ravel(), np.arange(len(sample) + 1) * n_rows)
+    assert_array_equal(n_edges, counts)
+    for ours, theirs, count in zip(edges, expected, counts, strict=True):
+        assert_array_equal(ours[:count], theirs[:count])

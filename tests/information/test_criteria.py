@@ -158,3 +158,20 @@ def test_word_counts_give_the_same_answer_sparse_and_dense(public_data):
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must"):
         fs.MRMR(**options).fit(*generate(30, 12))
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_fractional_weights_match_the_definitions(store):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.integers(4, size=(90, 3)) * 1.0, np.arange(90) % 3, rng.lognormal(size=90)
+    shares, gains, f_values = weights / weights.sum(), [], []
+    for column in X.T:
+        joint = np.histogram2d(column, y, (4, 3), weights=shares)[0]
+        gains.append((joint * np.log2(joint / np.outer(joint.sum(1), joint.sum(0)))).sum())
+        means = np.bincount(y, shares * column) / np.bincount(y, shares)
+        within = shares @ (column - means[y]) ** 2
+        f_values.append(shares @ (means[y] - shares @ column) ** 2 / 2 / (within / 87))
+    assert fs.Univariate(1).fit(store(X), y, weights).scores_ == pytest.approx(gains, abs=1e-4)
+    assert fs.Univariate(1, criterion="f").fit(store(X), y, weights).scores_ == pytest.approx(
+        f_values
+    )

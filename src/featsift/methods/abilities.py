@@ -20,8 +20,10 @@ class Abilities:
     uses_basis: bool = False
     weights: Literal["read", "copied", "refused"] = "refused"
     chooses_k: bool = False  # It accepts k=None.
+    may_choose_none: bool = False
     avoids_repeats: bool = False
     sees_interactions: bool = False
+    sees_spread: bool = False  # It responds to more of the target than its mean.
     sees_gaps: bool = False  # A gap is a value to it, rather than something to fill.
     stays_sparse: bool = False
     on_dask: bool = False

@@ -89,10 +89,6 @@ class Selector(ColumnKeeper):
         """
         raise NotImplementedError
 
-    def _from_offsets(self, table: Table) -> Table:
-        """The last step for a method that ranks residuals, which must not be adjusted again."""
-        return table.with_rows(offsets=None)
-
     @property
     def has_given_k(self) -> bool:
         """Whether the user set `k` to a count or "all", even if that is the default 10."""
@@ -188,7 +184,7 @@ class Selector(ColumnKeeper):
             ranking = self._rank(ranked.take_columns(usable), usable_k, usable_keep)
         if k is None:
             k = len(roles.units(np.append(self._keep, usable[ranking.order])))
-            k = max(k, not len(usable))
+            k = max(k, int(not (len(usable) or self.abilities.may_choose_none)))
         self._ranking, self.order_ = ranking, self._complete(ranking.order, k)
         self.k_ = len(roles.units(self.order_))
         worst = ranking.scores.min(initial=0.0)
@@ -209,8 +205,6 @@ class Selector(ColumnKeeper):
                 check_something_is_left(table.rows)
         table, merged = roles.merge_indicators(table)
         ranked, is_fixed = prepare(table, can, getattr(self, "clip", True))
-        if not can.uses_loss and ranked.rows.offsets is not None:
-            ranked = self._from_offsets(ranked)
         flaws = find_flaws(table, can.sees_gaps)
         flaws[is_fixed & (flaws == USABLE)] = EXPLAINED
         flaws[merged], flaws[roles.covariates] = MERGED, COVARIATE

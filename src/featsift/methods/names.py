@@ -14,6 +14,7 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "model": ("elimination.selectors:ModelElimination", {}),
     "lasso": ("lasso.selector:Lasso", {}),
     "elastic-net": ("lasso.selector:Lasso", {"l1_ratio": 0.5}),
+    "signals": ("signals.selector:Signals", {}),
     "mrmr": ("information.selectors:MRMR", {}),
     "mrmr-miq": ("information.selectors:MRMR", {"criterion": "miq"}),
     "mrmr-fcd": ("information.selectors:MRMR", {"criterion": "fcd"}),

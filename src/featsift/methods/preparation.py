@@ -5,7 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from featsift.methods.abilities import Abilities
-from featsift.models.covariates import Span, residual_columns, residual_target, with_offsets
+from featsift.models.covariates import (
+    Span,
+    levelled,
+    residual_columns,
+    residual_target,
+    with_offsets,
+)
 from featsift.runtime.arrays import Mask
 from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
@@ -13,13 +19,12 @@ from featsift.table.targets.several import Several
 from featsift.table.weights import copied
 
 _MODERATE_EXPONENT = 30
+_TINY = 2.0**-960
 
 
 def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
-    """The table as `Abilities` describes it, and the columns that the covariates fix entirely.
-
-    A residual target keeps the offsets that it came from.
-    """
+    """The table as `Abilities` describes it, and the columns that the covariates fix entirely."""
+    table = _without_subnormal_columns(table)
     is_fixed = np.zeros(table.n_columns, bool)
     has_target = table.rows.target is not None
     if has_target:
@@ -33,7 +38,9 @@ def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
             target = rows.y if rows.offsets is None else residual_target(rows, span)
             if not (can.uses_basis and isinstance(target, Several)):
                 target = target.stand_in(rows.weights)
-            rows = replace(rows, target=target)
+            if can.sees_spread and rows.offsets is not None and rows.y.task != Amounts.task:
+                target = levelled(target, rows.offsets)
+            rows = replace(rows, target=target, offsets=None)
         table = replace(table, rows=rows)
     if can.weights == "copied" and table.rows.weights is not None:
         table = copied(table, table.rows.weights)
@@ -52,3 +59,16 @@ def _with_moderate_target(table: Table) -> Table:
     with np.errstate(over="ignore"):
         values = np.nan_to_num(np.ldexp(values, -exponent))
     return table.with_rows(target=replace(table.y, values=values))
+
+
+def _without_subnormal_columns(table: Table) -> Table:
+    """Enlarge the columns whose inverse sd no float could hold. The first rows betray them."""
+    if table.is_sparse or table.source.dtype != np.float64:
+        return table
+    sizes = np.abs(table.source[:2])
+    if not ((sizes < _TINY) & (sizes > 0)).any():
+        return table
+    table = table.compact()
+    is_tiny = ~(np.abs(table.source) > _TINY).any(axis=0) & (table.n_levels == 0)
+    table.source[:, is_tiny] /= _TINY
+    return table

@@ -169,14 +169,13 @@ def residual_target(rows: Rows, span: Span | None) -> Target:
     return Several(pulls.T, rows.y.title, tuple(range(len(pulls))), np.ones(len(pulls)), None)
 
 
-def levelled(rows: Rows) -> Target:
+def levelled(target: Target, offsets: Floats) -> Target:
     """Residuals as ranks among the rows with like offsets, ties in a fixed random order.
 
     A residual of classes or counts betrays its offset by its very value. A method that sees more
     than means would then choose whatever columns follow the covariates.
     """
-    target, offsets = rows.y, rows.offsets
-    if offsets is None or target.n_classes:
+    if target.task != Amounts.task:
         return target
     n_rows, by = len(offsets), offsets[:, 0].round(9)
     cuts = np.quantile(by, np.linspace(0, 1, int(np.sqrt(n_rows) / 2) + 1)[1:-1], method="lower")

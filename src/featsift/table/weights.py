@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from featsift.runtime.arrays import Floats, Ints
-from featsift.table.column import as_series, encode_column
+from featsift.table.column import as_array, as_series, encode_column
 from featsift.table.convert import check_length, check_paired
 from featsift.table.encoder import standardize
 from featsift.table.rows import Rows
@@ -21,7 +21,7 @@ _LEAST_SHARE, _MOST_WEIGHT = 1e-100, 1e100
 def as_weights(given: Any, X: Any, table: Table, argument: str) -> Floats:
     """Check a weight per row of `table`, which was made from `X`."""
     check_paired(X, given, argument)
-    if np.ndim(given) != 1:
+    if (given.ndim if hasattr(given, "ndim") else as_array(given).ndim) != 1:
         raise ValueError(f"{argument} must hold one number for each row.")
     series = as_series(given, argument)
     weights, levels = encode_column(series)

@@ -46,7 +46,9 @@ def _select(
             rank = n * part // n_bins
             while below + counts[bucket] <= rank:
                 below, bucket = below + counts[bucket], bucket + 1
-            value, before, after = _run_at(_gather(column, keys, bucket, found), found, rank - below)
+            value, before, after = _run_at(
+                _gather(column, keys, bucket, found), found, rank - below
+            )
             if (after - before) * n_bins > n and after - before > 1:
                 break
             before, after = before + below, after + below

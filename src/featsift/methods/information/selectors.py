@@ -16,7 +16,6 @@ from featsift.methods.information.greedy import Path, Terms, search
 from featsift.methods.information.planes import PlaneTerms, suits_planes
 from featsift.methods.information.sweeps import SweptTerms, suits_sweeps
 from featsift.methods.ranking import Ranking, best_first
-from featsift.models.covariates import levelled
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count
 from featsift.table.table import Table
@@ -38,6 +37,7 @@ class _InformationSelector(ClippingSelector):
             weights="read",
             avoids_repeats=not isinstance(self, Univariate),
             sees_interactions=criterion not in (MID, MIQ, FCD, FCQ),
+            sees_spread=criterion not in (FCD, FCQ),
             sees_gaps=criterion not in (FCD, FCQ),
             stays_sparse=True,
             on_dask=True,
@@ -51,11 +51,6 @@ class _InformationSelector(ClippingSelector):
         criterion = self._criteria[self.criterion]
         rule = Rule.of(self.bins, sample_size(table), table.y.n_classes, bool(self.clip))
         return terms_of(table, rule, criterion, k)
-
-    def _from_offsets(self, table: Table) -> Table:
-        if not self.abilities.uses_basis:
-            table = table.with_rows(target=levelled(table.rows))
-        return super()._from_offsets(table)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None

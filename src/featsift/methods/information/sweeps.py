@@ -30,14 +30,13 @@ class Bands(NamedTuple):
 
     `words[plane, w, lane]` has a bit for each row of word w that is in that state in that column.
     Class c has the words from `limits[c]` up to `limits[c + 1]`. Per word, `places` says where its
-    class is counted, and `carries` has all bits set if the word before is of that class too.
+    class is counted.
     """
 
     words: Array
     firsts: Ints
     limits: Ints
     places: Ints
-    carries: Ints
     logs: Ints
 
 
@@ -55,9 +54,9 @@ class SweptTerms:
         heights = np.maximum.reduceat(coded.n_states, np.arange(0, n_columns, LANES))
         firsts = np.append(0, np.cumsum(heights))
         words = aligned((firsts[-1], limits[-1], LANES), np.uint64, np.zeros)
-        opens = np.isin(np.arange(limits[-1]), limits).astype(np.int64)
+        opens = np.isin(np.arange(limits[-1]), limits)
         places, logs = LANES * (np.cumsum(opens) - 1), c_log_c(np.arange(n_rows + 1), n_rows)
-        self._bands = bands = Bands(words, firsts, limits, places, opens - 1, logs)
+        self._bands = bands = Bands(words, firsts, limits, places, logs)
         self._n_states, self._picks = coded.n_states, np.empty(k, np.int64)
         self._pivots, self._n_picks = np.empty((k, heights.max(), limits[-1]), np.uint64), 0
         n_bands = max(1, _BLOCK_COST // (int(heights.mean()) ** 2 * limits[-1] * LANES + 500))
@@ -124,17 +123,20 @@ def _split(
 @kernel(borrow=True)
 def _log_sums(bands: Bands, band: int, pivot: Array, counts: Array, sums: Ints) -> None:
     """Write S(f, s, y) and S(f, s) for each column f of a band. `pivot` has the planes of s."""
-    words, firsts, _, places, carries, logs = bands
+    words, firsts, _, places, logs = bands
     n_words, n_cells, n_totals = len(places), 0, 0
     cells, totals, zeros = counts[0], counts[1], load(words, 0, LANES) & 0
     for plane in range(firsts[band], firsts[band + 1]):
         for state in range(len(pivot)):
-            total = count = zeros
-            for w in range(n_words):  # One flat loop: a class's last word leaves its count stored.
+            total = before = zeros
+            for w in range(n_words):  # One flat loop: a class's last word leaves the total so far.
                 ours = load(words, (plane * n_words + w) * LANES, LANES)
-                shared = popcounts(ours & pivot[state, w])
-                total, count = total + shared, (count & carries[w]) + shared
-                store(cells, n_cells + places[w], count)
+                total += popcounts(ours & pivot[state, w])
+                store(cells, n_cells + places[w], total)
+            for at in range(n_cells, n_cells + places[n_words - 1] + 1, LANES):
+                so_far = load(cells, at, LANES)
+                store(cells, at, so_far - before)
+                before = so_far
             store(totals, n_totals, total)
             n_cells, n_totals = n_cells + places[n_words - 1] + LANES, n_totals + LANES
     _add_logs(logs, cells, n_cells, sums[0])

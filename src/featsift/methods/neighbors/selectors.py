@@ -51,7 +51,7 @@ class ReliefF(_NeighborSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(sees_interactions=True)
+        return Abilities(sees_interactions=True, sees_spread=True)
 
     def _check_options(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
@@ -75,7 +75,7 @@ class MultiSURF(_NeighborSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(sees_interactions=True)
+        return Abilities(sees_interactions=True, sees_spread=True)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         return _by_relief(table, k, None, bool(self.clip))

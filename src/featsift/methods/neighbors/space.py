@@ -30,9 +30,7 @@ _PACK_CELLS = 2**18
 def empty_rows(n_rows: int, n_columns: int) -> Floats:
     """Room for a table, and zeros around it for the vectors and panels that run past its edge."""
     # An odd number of cache lines per row spreads a column over the cache's sets.
-    rows = aligned(
-        (_round_up(n_rows + VECTOR_BYTES // 16, 32), 8 * (-(-n_columns // 8) | 1)), "f8"
-    )
+    rows = aligned((_round_up(n_rows + VECTOR_BYTES // 16, 32), 8 * (-(-n_columns // 8) | 1)), "f8")
     rows[:, n_columns:] = rows[n_rows:] = 0
     return rows
 

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from featsift.methods.abilities import Abilities
 from featsift.methods.base import ClippingSelector
 from featsift.methods.ranking import Ranking, best_first
+from featsift.methods.robust.blas import check_integers
 from featsift.methods.robust.fitting import Fitter, auto_gamma
 from featsift.methods.robust.objective import Regression
 from featsift.methods.robust.reweighting import Settings
@@ -58,6 +59,7 @@ class _RobustSelector(ClippingSelector):
             uses_basis=True,
             weights="read",
             avoids_repeats=True,
+            sees_spread=True,
             stays_sparse=self._step_name() == "lsqr",
         )
 
@@ -65,6 +67,7 @@ class _RobustSelector(ClippingSelector):
         return "direct"
 
     def _check_options(self) -> None:
+        check_integers()
         check_positive("p", self.p, most=1)
         check_positive("gamma", self.gamma, also=["auto"])
         check_count("max_iter", self.max_iter, also=[None])

@@ -51,7 +51,8 @@ def draw_bootstrap(bag: Bag, n_draws: int, rates: Floats) -> int:
         drawn = draw_below(ticket + i, n_rows)
         more = 1
         if len(rates):  # Rounded at random. The first draw always counts, so that no bag is empty.
-            more = max(signed(rates[drawn] + draw_below(~(ticket + i), 2**20) / 2**20), i == 0)
+            fraction = draw_below(~(ticket + i), 2**20) / 2**20
+            more = max(signed(rates[drawn] + fraction), 1 if i == 0 else 0)
         copies[drawn] = min(copies[drawn] + more, MOST_COPIES)  # Unweighted, one in 10**13 is cut.
     n_in = 0
     for row in range(n_rows):
