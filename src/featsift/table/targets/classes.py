@@ -83,9 +83,10 @@ class Classes(Target):
         return self.values
 
     def most_folds(self, units: Ints) -> int:
-        """Each needs two classes."""
+        """Each needs two classes, so a unit outside the largest one."""
         pairs = np.unique(units * self.n_classes + self.values)
-        return int(np.sort(np.bincount(pairs % self.n_classes, minlength=2))[-2])
+        n_others = len(pairs) - np.bincount(pairs % self.n_classes).max()
+        return int(min(n_others, units.max() + 1))
 
     def basis(self) -> Any:
         """An indicator per class."""
