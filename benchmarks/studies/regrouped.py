@@ -1,16 +1,17 @@
 """Which public tables `select` regroups or tests forward, with that score and the shuffled one."""
 
 import os
-import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import scipy.io
-from sklearn.model_selection import KFold, StratifiedKFold
 
 import featsift as fs
+from featsift.evaluation.judge import Judge
 from featsift.evaluation.problem import prepare
+from featsift.evaluation.procedure import LARGEST, Procedure, Setting, run_trials
 
 
 def tables():
@@ -30,6 +31,16 @@ def tables():
         yield entry.name, frame, target, {"drop": drop, "task": task}
 
 
+def score(problem):
+    """What `select(X, y, "mrmr", k=20)` scores, without the work on its report."""
+    table = problem.table
+    k, judge = min(20, table.n_columns), Judge.of(None, None, table.y, 0)
+    selector = fs.MRMR(k, task=table.y.task)
+    procedure = Procedure(selector, [Setting({}, judge)], np.array([k]), LARGEST, 0)
+    trials = run_trials(procedure, table, problem.folds(5, 0))
+    return np.mean([trial.outcomes[0].score for trial in trials])
+
+
 if __name__ == "__main__":
     for name, X, y, options in tables():
         start = time.process_time()
@@ -41,10 +52,6 @@ if __name__ == "__main__":
         line = f"{name} ({time.process_time() - start:.2f} s): {', '.join(signs) or 'unchanged'}"
         if found:
             line += f"; {len(rows.units()):,} rows count as {rows.units().max() + 1:,}"
-        if found and "--no-scores" not in sys.argv:
-            mixed = (StratifiedKFold if rows.y.n_classes else KFold)(
-                5, shuffle=True, random_state=0
-            )
-            scores = [fs.select(X, y, cv=cv, **options).score for cv in (None, mixed)]
-            line += f"; {scores[0]:.3f}, and {scores[1]:.3f} shuffled"
+            mixed = prepare(X, y, seeks_together=False, **options)
+            line += f"; {score(problem):.3f}, and {score(mixed):.3f} shuffled"
         print(line, flush=True)

@@ -119,8 +119,8 @@ def _links(points: Array, step: float) -> Ints:
     gaps = np.log(nearest[:, 1 : half + 1] / nearest[:, :half])
     is_plain = gaps >= max(-np.log(_CLOSER), 2 * _HINT / dimensions)
     is_sure = is_plain & (gaps >= 2 * _SURPRISE / dimensions)
-    # Where most rows show a gap, none of them is luck, and a faint one counts too.
-    is_replicated = is_plain.any(axis=1).mean() > _MOST
+    # Where most rows show a wide gap, none of them is luck, and a faint one counts too.
+    is_replicated = (is_plain & (gaps >= -2 * np.log(_CLOSER))).any(axis=1).mean() > _MOST
     gaps *= is_plain if is_replicated else is_sure
     radii = np.where(gaps.any(axis=1), nearest[np.arange(len(points)), gaps.argmax(axis=1)], 0)
     if is_replicated:

@@ -9,7 +9,7 @@ from featsift.table.targets.base import Target
 
 _LEAST_ROWS, _MOST_PAIRS, _LAG = 30, 2_000, 8
 # Squared differences between neighbours, against those between rows that lie further apart.
-_DRIFTS, _WANDERS = 0.7, 0.2
+_DRIFTS, _DRIFTS_SORTED, _WANDERS = 0.7, 0.4, 0.2
 _SHARE_OF_COLUMNS = 0.4
 
 
@@ -43,7 +43,9 @@ def drifts(sketch: Sketch, target: Target, rows: Ints, sorted_columns: Array) ->
     far = sketch.squares(here, further if is_sorted else anywhere[0]).mean(axis=0)[~sorted_columns]
     if not len(near):
         return False
-    is_widespread = np.mean(near < _DRIFTS * far) >= _SHARE_OF_COLUMNS
+    is_widespread = (
+        np.mean(near < (_DRIFTS_SORTED if is_sorted else _DRIFTS) * far) >= _SHARE_OF_COLUMNS
+    )
     return bool(is_widespread or (own < _WANDERS and not is_sorted and any(near < _WANDERS * far)))
 
 
