@@ -198,7 +198,7 @@ class Procedure:
 
 
 def _cut_by_others(table: Table, folds: Sequence[Fold], i: int) -> list[Fold]:
-    """Inner folds of fold `i`. Neighbours pair off, so that most inner training sets serve twice."""
+    """Inner folds of fold `i`. Neighbours pair off, so that most training sets serve twice."""
     own, step = folds[i][0], 1 if i % 2 == 0 else -1
     others = dict.fromkeys((i + reach * step) % len(folds) for reach in (1, -1, 2, -2))
     cuts = (
