@@ -81,10 +81,9 @@ class Column:
 
     def text(self, gaps: frozenset[str] = GAPS_IN_TEXT) -> Any:
         gaps = gaps.union(self.style.options.missing)
-        if self.cells == self.written and (
-            self.filled is self.cells or gaps.isdisjoint(self.cells)
-        ):
-            return self._array.astype(TEXT, copy=False)
+        has_gaps = self.filled is not self.cells and not gaps.isdisjoint(self.cells)
+        if self._array.dtype == TEXT and self.cells == self.written and not has_gaps:
+            return self._array
         return pd.array([None if c in gaps else c for c in self.cells], TEXT).take(self.codes)
 
     def verbatim(self) -> Any:
