@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 import tempfile
+import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -92,7 +94,12 @@ def against_glmnet(read, task, workload):
         excess = cost(variables, loss, penalty, ours) / cost(variables, loss, penalty, theirs) - 1
         return excess < 1e-4, f"objective {excess:+.0e} of glmnet's; coefficients {gap:.1%} apart"
 
-    return Contest(lambda: Lasso(K, task=task, n_jobs=1).fit(X, y), peer, agree)
+    def ours():
+        """In CPU seconds on one thread, as glmnet is timed."""
+        fit = partial(Lasso(K, task=task, n_jobs=1).fit, X, y)
+        return SelfTimed(None, min(timeit.repeat(fit, timer=time.process_time, number=1)))
+
+    return Contest(ours, peer, agree)
 
 
 JOBS = [

@@ -10,7 +10,7 @@ from sklearn import datasets, metrics
 
 from featsift.evaluation.concordance import c_index
 from featsift.evaluation.deviance import d2
-from featsift.evaluation.per_target import mean_over_targets, per_target
+from featsift.evaluation.per_target import per_target
 from featsift.table.convert import as_table
 from featsift.table.targets.kinds import as_target
 from featsift.table.targets.loss import constant_raw, derivatives, row_losses
@@ -140,7 +140,6 @@ def test_several_targets_are_free_of_units_and_scored_one_by_one():
     assert_allclose(products, np.diag(np.linalg.eigvalsh(np.corrcoef(given.T))[::-1]), atol=1e-9)
     each = metrics.r2_score(given, X[:, :3], multioutput="raw_values")
     assert_allclose(per_target(metrics.r2_score, given, X[:, :3]), each)
-    assert mean_over_targets(metrics.r2_score, given, X[:, :3]) == pytest.approx(each.mean())
 
 
 def test_several_flags_keep_their_labels_and_a_mixture_is_refused():

@@ -1,4 +1,4 @@
-"""Scores of several targets: one each, and their mean."""
+"""A score for each of several targets."""
 
 from collections.abc import Callable
 
@@ -13,10 +13,3 @@ def per_target(
     """A `formula` of one target, on each column. NaN where these rows cannot be scored."""
     pairs = zip(truth.T, predictions.T, strict=True)
     return np.array([formula(*pair, *weights) for pair in pairs])
-
-
-def mean_over_targets(
-    formula: Callable[..., float], truth: Floats, predictions: Floats, *weights: Floats | None
-) -> float:
-    scores = per_target(formula, truth, predictions, *weights)
-    return np.nan if np.isnan(scores).all() else float(np.nanmean(scores))
