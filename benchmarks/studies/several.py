@@ -1,6 +1,6 @@
 """Ten columns for several targets: chosen jointly, or in turn from each target's own ranking.
 
-python -m benchmarks.studies.several
+python -m benchmarks.studies.several [columns] [select]
 
 The judge is scikit-learn's ridge regression; the score is the targets' mean AUC or R².
 """
@@ -43,13 +43,13 @@ def ridge(X, y, train, test):
     return score(y[test], model.fit(X[train], y[train]).predict(X[test]))
 
 
-def study(name):
-    X, y = real_table(name)
-    result = fs.select(X, y, k=K, n_jobs=1)
-    return compare(X, y, CHOOSERS, ridge, REPEATS) | {
-        "select, by its own model": 100 * result.score
-    }
+def columns(name):
+    return compare(*real_table(name), CHOOSERS, ridge, REPEATS)
+
+
+def select(name):
+    return {"select, by its own model": 100 * fs.select(*real_table(name), k=K, n_jobs=1).score}
 
 
 if __name__ == "__main__":
-    show(study, TABLES)
+    show([columns, select], TABLES)

@@ -87,12 +87,13 @@ def select(name):
     }
 
 
-def show(study, tables):
-    found = pd.DataFrame({name: study(name) for name in tables})
-    print(found.assign(mean=found.mean(axis=1)).round(1), flush=True)
+def show(studies, tables):
+    """Those that the command names, or else all."""
+    for study in studies:
+        if study.__name__ in sys.argv or len(sys.argv) == 1:
+            found = pd.DataFrame({name: study(name) for name in tables})
+            print(found.assign(mean=found.mean(axis=1)).round(1), flush=True)
 
 
 if __name__ == "__main__":
-    for study in (columns, select):
-        if study.__name__ in sys.argv or len(sys.argv) == 1:
-            show(study, TABLES)
+    show([columns, select], TABLES)
