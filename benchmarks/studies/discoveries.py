@@ -1,9 +1,9 @@
 """Power and false share of `discover` on targets planted in real columns, and on HIV resistance.
 
-    python -m benchmarks.studies.discoveries planted [SEEDS [TABLE ...]]
-    python -m benchmarks.studies.discoveries ipss [SEEDS [TABLE ...]]    (pip install ipss)
-    python -m benchmarks.studies.discoveries hiv
-    python -m benchmarks.studies.discoveries speed
+python -m benchmarks.studies.discoveries planted [SEEDS [TABLE ...]]
+python -m benchmarks.studies.discoveries ipss [SEEDS [TABLE ...]]    (pip install ipss)
+python -m benchmarks.studies.discoveries hiv
+python -m benchmarks.studies.discoveries speed
 """
 
 import sys

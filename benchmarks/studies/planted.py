@@ -1,6 +1,7 @@
 """Targets planted in real columns, so that the truth is known and the correlations are real."""
 
 from functools import lru_cache
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ from scipy import stats
 from benchmarks.workloads import data_folder, load
 
 N_EFFECTS, SIGNAL_TO_NOISE = 12, 1.5
-KINDS = ("linear", "curved", "two classes", "skewed", "product", "survival", "shuffled")
+KINDS = ("linear", "curved", "two classes", "skewed", "product", "survival", "shuffled", "wavy")
 _CURVES = (np.abs, np.square, lambda x: np.tanh(2 * x), lambda x: np.maximum(x, 0), np.sign, np.cos)
+# Shapes that no term of the model resembles, and that had no part in its design.
+_WAVES = (lambda x: np.sin(2 * x), lambda x: x**3, lambda x: x > 0.7, lambda x: np.abs(x - 1))
 
 
 @lru_cache(maxsize=1)
@@ -26,7 +29,9 @@ def columns_of(name):
         X = frame.fillna(frame.median()).to_numpy(float)
     else:
         X = load(name)[0]
-    return np.asfortranarray(stats.zscore(X[:, np.ptp(X, axis=0) > 0][:, : int(most) if most else None]))
+    return np.asfortranarray(
+        stats.zscore(X[:, np.ptp(X, axis=0) > 0][:, : int(most) if most else None])
+    )
 
 
 def plant(X, kind, seed):
@@ -34,8 +39,9 @@ def plant(X, kind, seed):
     rng = np.random.default_rng([seed, KINDS.index(kind)])
     true = rng.choice(X.shape[1], N_EFFECTS, replace=False)
     parts = X[:, true]
-    if kind == "curved":
-        parts = np.column_stack([_CURVES[j % 6](x.clip(-3, 3)) for j, x in enumerate(parts.T)])
+    if kind in ("curved", "wavy"):
+        shapes = cycle(_CURVES if kind == "curved" else _WAVES)
+        parts = np.column_stack([next(shapes)(x.clip(-3, 3)) * 1.0 for x in parts.T])
         parts = np.where(parts.std(axis=0) > 1e-9, parts, X[:, true])  # A flag has no curve.
     parts = stats.zscore(parts) * rng.uniform(0.5, 1.5, N_EFFECTS) * rng.choice([-1, 1], N_EFFECTS)
     if kind == "product":  # Two of the columns act only together, as strongly as four others.

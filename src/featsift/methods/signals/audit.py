@@ -9,12 +9,11 @@ from scipy import special
 from featsift.methods.signals.geometry import orthonormal, row_squares, without
 from featsift.methods.signals.posterior import Posterior
 from featsift.methods.signals.prior import price
-from featsift.methods.signals.question import Question
+from featsift.methods.signals.question import ROWS_PER_TERM, Question
+from featsift.methods.signals.terms import N_BENDS, hinges
 from featsift.runtime.arrays import Floats, Ints, Mask
 
-_BENT = 0.05  # The p-value from which a column's finer curves count.
-_TILTS = np.geomspace(0.03, 1, 12)
-_GRID = np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)
+_BENT = 0.2  # The p-value from which a column's finer curves count.
 
 
 class Audit:
@@ -24,7 +23,7 @@ class Audit:
         self.question, self.posterior, self.n_sets = question, posterior, len(sets)
         self.residuals = question.residuals
         usual = posterior.usual_terms(sets)
-        rows = question.geometry.residuals(posterior.pool.dense(usual))
+        rows = self._whitened(usual)
         bends, owners = _telling_bends(question, rows, np.unique(posterior.pool.columns[usual]))
         self.n_usual, self.rows = len(usual), np.vstack([rows, bends])
         self.owners = np.vstack([posterior.pool.columns[usual], owners[:, None].repeat(2, 1)])
@@ -34,33 +33,41 @@ class Audit:
     def doubt(self, members: Ints) -> float:
         """How much likelier the set is to be false than the sampler holds."""
         lead = self.posterior.leading_term(members)
+        term, units = self._whitened(np.array([lead])), self.question.units
         is_other = ~np.isin(self.owners, members).any(axis=1)
         is_usual = np.arange(len(is_other)) < self.n_usual
-        term, residuals = self._beside(np.array([lead]), is_other & is_usual)
-        assumed = _half_chi_square(term[0], residuals, self._freedom(is_other & is_usual))[0]
-        term, residuals = self._beside(np.array([lead]), is_other)
-        robust = _robust(term[0], residuals, self._freedom(is_other), self.question.units)
-        odds = self.posterior.odds[lead] * self.n_sets * len(members)
-        cost = price(odds, len(residuals))
+        both = np.vstack([term, self.residuals])
+        assumed = _evidence(
+            self._beside(both, is_other & is_usual), self._freedom(is_other & is_usual)
+        )[0]
+        both, freedom = self._beside(both, is_other), self._freedom(is_other)
+        if is_other.any() and (1 + len(self.residuals)) * N_BENDS * ROWS_PER_TERM <= freedom:
+            # The target need not be linear in the sum of the others: a class is not.
+            link = without(hinges(self.residuals - both[1:]), self.question.geometry.known)
+            link = orthonormal(self._beside(link, is_other))
+            both, freedom = without(both, link), freedom - len(link)
+        evidence, parts = _evidence(both, freedom)
+        # The sandwich: noise may be larger where the term is large, or shared within a unit.
+        robust = evidence / max(1.0, float(np.square(np.bincount(units, parts)).sum()))
+        cost = price(self.posterior.odds[lead] * self.n_sets * len(members), len(self.residuals))
         return max(0.0, float(special.expit(cost - robust) - special.expit(cost - assumed)))
 
-    def correlations(self, members: Ints, terms: Ints) -> Floats:
-        """Of these terms with the first output, beside the sets other than `members`."""
-        rows, residuals = self._beside(terms, ~np.isin(self.owners, members).any(axis=1))
-        lengths = np.sqrt(row_squares(rows) * row_squares(residuals[:1])) + 1e-300
-        return np.asarray(rows @ residuals[0] / lengths)
+    def are_rising(self, members: Ints, terms: Ints) -> Mask:
+        """Whether the first output rises with each term, beside the sets other than `members`."""
+        rows = self._beside(self._whitened(terms), ~np.isin(self.owners, members).any(axis=1))
+        return np.asarray(rows @ self.residuals[0] > 0)
+
+    def _whitened(self, terms: Ints) -> Floats:
+        return self.question.geometry.residuals(self.posterior.pool.dense(terms))
 
     def _freedom(self, are_given: Mask) -> int:
         return max(1, self.question.geometry.freedom - int(are_given.sum()) - 1)
 
-    def _beside(self, terms: Ints, are_given: Mask) -> tuple[Floats, Floats]:
-        own = self.question.geometry.residuals(self.posterior.pool.dense(terms))
-        both = np.vstack([own, self.residuals])
-        weights = np.zeros((len(self.rows), len(both)))
+    def _beside(self, rows: Floats, are_given: Mask) -> Floats:
+        weights = np.zeros((len(self.rows), len(rows)))
         gram = self.gram[np.ix_(are_given, are_given)]
-        weights[are_given] = np.linalg.solve(gram, (self.rows @ both.T)[are_given])
-        both -= weights.T @ self.rows
-        return both[: len(terms)], both[len(terms) :]
+        weights[are_given] = np.linalg.solve(gram, (self.rows @ rows.T)[are_given])
+        return np.asarray(rows - weights.T @ self.rows)
 
 
 def _telling_bends(question: Question, rows: Floats, columns: Ints) -> tuple[Floats, Ints]:
@@ -74,7 +81,7 @@ def _telling_bends(question: Question, rows: Floats, columns: Ints) -> tuple[Flo
     errors /= np.sqrt(row_squares(errors) / freedom + 1e-300)[:, None]
     bends, owners = [rows[:0]], [columns[:0]]
     for column in columns[:, None]:
-        own = question.geometry.residuals(question.terms.bends(column))
+        own = question.geometry.residuals(hinges(question.terms.dense(column)))
         new = orthonormal(without(own, basis))
         if np.square(errors @ new.T).sum() > special.chdtri(len(errors) * len(new), _BENT):
             bends.append(own)
@@ -82,35 +89,10 @@ def _telling_bends(question: Question, rows: Floats, columns: Ints) -> tuple[Flo
     return np.vstack(bends), np.concatenate(owners)
 
 
-def _half_chi_square(term: Floats, residuals: Floats, freedom: int) -> tuple[float, Floats]:
-    """With the mixture of the outputs that the term follows best."""
-    scores = residuals @ term / (np.linalg.norm(term) + 1e-300)
-    noise = np.maximum(row_squares(residuals) - np.square(scores), 1e-12) / freedom
-    return float(np.square(scores) @ (1 / noise)) / 2, (scores / noise) @ residuals
-
-
-def _robust(term: Floats, residuals: Floats, freedom: int, units: Ints) -> float:
-    """The half chi-square, cut by the worse of two checks."""
-    evidence, residual = _half_chi_square(term, residuals, freedom)
-    if evidence < 1:
-        return evidence
-    term, residual = term / np.linalg.norm(term), (residual - residual.mean()) / residual.std()
-    errors = residual - (term @ residual) * term
-    # The sandwich: noise may be larger where the term is large, or shared within a unit.
-    inflation = np.square(np.bincount(units, term * errors)).sum() / (errors.var() + 1e-12)
-    return evidence * min(1 / max(float(inflation), 1), _tail(term, residual))
-
-
-def _tail(term: Floats, residual: Floats) -> float:
-    """Chernoff's exponent for the score if the residuals were dealt anew, over a normal one's.
-
-    It is far below 1 where a rare value of the term meets a rare class.
-    """
-    score = float(term @ residual)
-    grid, tilts = _GRID * (abs(score) * np.abs(term).max() + 1e-3), _TILTS * score
-    powers = grid[:, None] * residual
-    tops = powers.max(axis=1)
-    cumulants = tops + np.log(np.exp(powers - tops[:, None]).mean(axis=1))
-    tilted = tilts[:, None] * term
-    sums = (np.interp(tilted, grid, cumulants / np.square(grid)) * np.square(tilted)).sum(axis=1)
-    return float((tilts * score - sums).max() / (score**2 / 2 + 1e-300))
+def _evidence(rows: Floats, freedom: int) -> tuple[float, Floats]:
+    """The first row's half chi-square against the others, and each entry's part in its noise."""
+    term, outputs = rows[0] / (np.linalg.norm(rows[0]) + 1e-300), orthonormal(rows[1:])
+    scores = outputs @ term
+    share = min(float(scores @ scores), 1 - 1e-12)
+    errors = scores @ outputs - share * term
+    return freedom * share / (1 - share) / 2, term * errors / (errors.std() + 1e-300)

@@ -25,6 +25,7 @@ def whitening(rows: Rows, outputs: Floats, noise: Floats) -> tuple[Geometry, Int
         noise = noise @ in_order.T
         steps = np.square(np.diff(noise)).mean() / (2 * np.square(noise).mean() + 1e-300)
         alike = max(0.0, 1 - float(steps))  # Noise is this share of the last, and some of its own.
+        alike = min(1.0, alike + (1 + 3 * alike) / len(sizes))  # Kendall's bias of that estimate.
         stretches = np.arange(len(sizes) - 1) // round(len(sizes) ** (1 / 3))
         return Geometry(mixing=in_order[1:] - alike * in_order[:-1]), stretches
     if sizes.max() == 1:

@@ -13,7 +13,7 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.sample import spread_rows
 
 _NOTHING_LEFT = 1e-3
-_MULTIPLIED, _PRODUCTS, _JUDGED_ROWS = 300, 150, 5_000
+_MULTIPLIED, _PRODUCTS, _JUDGED_ROWS = 400, 200, 5_000
 
 
 class Pilot(NamedTuple):

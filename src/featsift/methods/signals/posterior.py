@@ -5,15 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from featsift.methods.signals.geometry import orthonormal
 from featsift.methods.signals.pilot import Pilot, best_places, promising_pairs
-from featsift.methods.signals.prior import build_model, product_entry, term_odds
+from featsift.methods.signals.prior import Prior, build_model, price
 from featsift.methods.signals.question import Question
 from featsift.methods.signals.sampler import draw_models
-from featsift.methods.signals.terms import Terms
+from featsift.methods.signals.tails import handicaps
+from featsift.methods.signals.terms import FINE_CURVES, Shape, Terms
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.blocks import run_blocks
 
-_POOL, _POOL_PER_CHOSEN = 1_500, 25
+_POOL, _POOL_PER_CHOSEN, _POOL_PER_REFINED = 1_400, 25, 10
 _CHAINS, _WARM_SWEEPS, _SWEEPS = 8, 16, 32
 
 
@@ -27,13 +29,18 @@ class Posterior:
 
     @classmethod
     def draw(cls, question: Question, pilot: Pilot, scales: Floats, seed: int) -> "Posterior":
-        pool, odds, entry = _pool(question, pilot, scales)
-        model = build_model(pool, odds, entry, question.residuals, question.geometry)
+        prior = Prior(question.terms, scales > 0)
+        pool = _pool(question, pilot, prior, scales)
+        plain_odds, entry = prior.odds(pool), prior.entry(pool)
+        residuals, geometry = question.residuals, question.geometry
+        hurdle = price(1 / len(scales), len(residuals))
+        odds = plain_odds * np.exp(-handicaps(pool, residuals, geometry, hurdle).clip(max=500))
+        model = build_model(pool, odds, entry, _uncorrelated(residuals, pilot.residuals), geometry)
 
         def run_chain(chain: int, _stop: int) -> Ints:
             return draw_models(model, question.most_terms, _WARM_SWEEPS, _SWEEPS, [seed, chain])
 
-        return cls(pool, odds * entry, np.vstack(run_blocks(run_chain, _CHAINS, 1)))
+        return cls(pool, entry * plain_odds, np.vstack(run_blocks(run_chain, _CHAINS, 1)))
 
     @cached_property
     def shares(self) -> Floats:
@@ -66,26 +73,30 @@ class Posterior:
         return int(terms[self.shares[terms].argmax()])
 
 
-def _pool(question: Question, pilot: Pilot, scales: Floats) -> tuple[Terms, Floats, Floats]:
-    """The terms to draw from, each with its `odds` and `entry`."""
-    terms, owners = question.terms, question.terms.columns[:, 0]
-    odds, entry = term_odds(terms, scales > 0)
+def _uncorrelated(residuals: Floats, noise: Floats) -> Floats:
+    """Turn the outputs so that this noise is uncorrelated, as the sampler assumes."""
+    basis = orthonormal(residuals)
+    noise = np.linalg.lstsq(residuals @ basis.T, noise)[0]
+    return np.asarray(np.linalg.eigh(noise @ noise.T)[1].T @ basis)
+
+
+def _pool(question: Question, pilot: Pilot, prior: Prior, scales: Floats) -> Terms:
+    """The terms to draw from: each column's side by side, and then any products."""
+    terms, geometry, owners = question.terms, question.geometry, question.terms.columns[:, 0]
     size = max(_POOL, _POOL_PER_CHOSEN * len(pilot.chosen))
-    places = best_places(pilot, odds, size)
+    places = best_places(pilot, prior.odds(terms) * (scales > 0), size)
     column_places = np.full(owners.max() + 1, size)
     np.minimum.at(column_places, owners, places)
     # A column's other terms follow its best one at a distance, to complete its curve.
     places = np.minimum(places, 4 * column_places[owners] + 1)
-    best = np.argsort(np.where(odds > 0, places, np.inf), kind="stable")
-    best = best[: min(size, np.count_nonzero(odds))]
-    best = best[np.lexsort((best, owners[best]))]
+    best = np.argsort(np.where(scales > 0, places, np.inf), kind="stable")
+    best = best[: min(size, np.count_nonzero(scales))]
 
-    pairs = promising_pairs(terms, column_places, question.geometry.pull_back(pilot.residuals))
-    products = terms.products(pairs)
-    products = products.take(np.flatnonzero(question.geometry.scales(products.matrix)))
-    ones = np.ones(len(products))
-    return (
-        terms.take(best).joined(products),
-        np.append(odds[best], ones),
-        np.append(entry[best], ones * product_entry(len(column_places))),
+    leaders = np.argsort(column_places, kind="stable")
+    leaders = leaders[prior.can_curve[leaders]][: size // _POOL_PER_REFINED]
+    pool = terms.take(best).joined(
+        *(terms.curves(leaders, shape) for shape in FINE_CURVES),
+        terms.products(promising_pairs(terms, column_places, geometry.pull_back(pilot.residuals))),
     )
+    order = np.lexsort((pool.shapes, pool.columns[:, 0], pool.shapes == Shape.PRODUCT))
+    return pool.take(order[geometry.scales(pool.matrix)[order] > 0])

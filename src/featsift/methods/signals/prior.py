@@ -1,31 +1,43 @@
 """What is believed before the target is seen."""
 
+import math
+
 import numpy as np
 
 from featsift.methods.signals.geometry import Geometry, row_squares
 from featsift.methods.signals.sampler import Model
-from featsift.methods.signals.terms import Shape, Terms
+from featsift.methods.signals.terms import FINE_CURVES, Shape, Terms
 from featsift.runtime.arrays import Floats, Mask
 
 ONE_MORE = 0.95  # The odds of k + 1 columns against k. The data soon outweigh them.
-_PRODUCT_SHARE = 0.2
-_ODDS = np.array([1.0, 0.05, 0.1, 2.0, 0.3])  # By Shape. A column's levels share theirs.
-_VARIANCES = np.array([12.0, 36, 110, 400, 3000])  # The chi-square that a true term would have.
+_PRODUCT_SHARE = 0.5  # All pairs together, against all columns.
+_ODDS = np.array([1.0, 0.04, 0.08, 2.0, 0.3, 1.0, 0.03, 0.03, 0.03])  # By Shape.
+_VARIANCES = np.array([7.0, 24, 80, 400, 3000])  # The chi-square that a true term would have.
 _VARIANCE_COUNTS = np.array([1.0, 1.0, 0.5, 0.3, 0.2])
 
 
-def term_odds(terms: Terms, is_possible: Mask) -> tuple[Floats, Floats]:
-    """The sampler's `odds` and `entry`, such that every column is as likely as any other."""
-    columns, is_level = terms.columns[:, 0], terms.shapes == Shape.LEVEL
-    odds = _ODDS[terms.shapes] * is_possible
-    odds[is_level] /= np.bincount(columns[is_level])[columns[is_level]]
-    any_term = np.expm1(np.bincount(columns, np.log1p(odds)))
-    return odds, ONE_MORE / len(any_term) / np.where(any_term > 0, any_term, 1)[columns]
+class Prior:
+    """The sampler's `odds` and `entry`, such that every column is as likely as any other.
 
+    It is spread over the whole table, so that a term gains nothing from having been picked.
+    """
 
-def product_entry(n_columns: int) -> float:
-    """It is spread over all the pairs, so that one gains nothing from having been picked."""
-    return ONE_MORE * _PRODUCT_SHARE / (n_columns * (n_columns + 1) / 2)
+    def __init__(self, terms: Terms, is_possible: Mask) -> None:
+        columns = terms.columns[:, 0]
+        self.n_levels = np.bincount(columns, terms.shapes == Shape.LEVEL).clip(1)
+        self.can_curve = np.bincount(columns, (terms.shapes == Shape.BOWL) & is_possible) > 0
+        fine = np.log1p(_ODDS[list(FINE_CURVES)]).sum() * self.can_curve
+        any_term = np.expm1(np.bincount(columns, np.log1p(self.odds(terms) * is_possible)) + fine)
+        self.entries = ONE_MORE / len(any_term) / np.where(any_term > 0, any_term, 1)
+
+    def odds(self, terms: Terms) -> Floats:
+        """A column's levels share theirs."""
+        sharing = np.where(terms.shapes == Shape.LEVEL, self.n_levels[terms.columns[:, 0]], 1)
+        return np.asarray(_ODDS[terms.shapes] / sharing)
+
+    def entry(self, terms: Terms) -> Floats:
+        of_pair = ONE_MORE * _PRODUCT_SHARE / math.comb(len(self.entries) + 1, 2)
+        return np.where(terms.shapes == Shape.PRODUCT, of_pair, self.entries[terms.columns[:, 0]])
 
 
 def build_model(

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse, special, stats
 
 from featsift.methods.signals.dependence import is_dependent, whitening
-from featsift.methods.signals.geometry import Geometry, orthonormal, without
+from featsift.methods.signals.geometry import Geometry, orthonormal, row_squares, without
 from featsift.methods.signals.pilot import Pilot, run_pilot
-from featsift.methods.signals.terms import N_BENDS, Terms
+from featsift.methods.signals.terms import N_BENDS, Terms, hinges
 from featsift.models.covariates import Span, as_covariates
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.table import Table
@@ -18,6 +18,8 @@ MOST_TERMS = 150
 ROWS_PER_TERM = 4
 LEAST_FREEDOM = 3
 _MOST_OUTPUTS = 24
+_CLIPPED_SDS = 4
+_CLEAR_GAIN = 6  # As a chi-square.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,9 @@ class Question:
             question = replace(question, geometry=geometry.knowing(covariates), units=units)
             if is_first and question.is_answerable:
                 signals = question.terms.dense(question.pilot()[0].chosen)
-                noise = without(outputs, orthonormal(np.vstack([covariates, signals])))
+                whitened = question.geometry.residuals(signals)
+                weights = np.linalg.lstsq(whitened.T, question.residuals.T)[0]
+                noise = plain.residuals(outputs - weights.T @ signals)
         return question
 
     @property
@@ -65,26 +69,30 @@ class Question:
         scales = self.geometry.scales(self.terms.matrix)
         return run_pilot(self.terms, scales, self.outputs, self.geometry, self.most_terms), scales
 
-    def decorrelated(self, noise: Floats) -> "Question":
-        """Turn the outputs so that this noise is uncorrelated, as the sampler assumes."""
-        if len(self.outputs) == 1:
+    def rescaled(self, target: Target, pilot: Pilot) -> "Question":
+        """With the target on its own scale, if the pilot's terms fit that clearly better.
+
+        Normal scores mend a skew, but stretch the noise where values crowd, as at a floor.
+        """
+        if target.dimensions > 1 or target.n_classes:
             return self
-        residuals = self.residuals
-        sizes, axes = np.linalg.eigh(residuals @ residuals.T)
-        is_left = sizes > 1e-9 * sizes[-1]
-        turn = (axes[:, is_left] / np.sqrt(sizes[is_left])).T
-        turn = np.linalg.eigh(turn @ noise @ noise.T @ turn.T)[1].T @ turn
-        return replace(self, outputs=turn @ self.outputs)
+        own = stats.zscore(target.tamed().basis().T, axis=1).clip(-_CLIPPED_SDS, _CLIPPED_SDS)
+        both = self.geometry.residuals(np.vstack([self.outputs, own]))
+        basis = orthonormal(self.geometry.residuals(self.terms.dense(pilot.chosen)))
+        left = (row_squares(without(both, basis)) + 1e-300) / (row_squares(both) + 1e-300)
+        is_better = self.geometry.freedom * np.log(left[0] / left[1]) > _CLEAR_GAIN
+        return replace(self, outputs=own) if is_better else self
 
 
 def _outputs(target: Target) -> Floats:
     """Normal scores of the target's basis, so that no few rows decide. Common classes first."""
     basis = target.basis()
-    kept = np.arange(min(target.dimensions, _MOST_OUTPUTS))
-    if target.n_classes == 2:
-        kept += 1
-    elif target.n_classes:
-        kept = np.argsort(-basis.sum(axis=0), kind="stable")[kept]
+    kept = np.arange(basis.shape[1])
+    if target.n_classes > 2:
+        kept = np.argsort(-basis.sum(axis=0), kind="stable")
+    if target.dimensions <= _MOST_OUTPUTS:  # The other classes imply the first.
+        kept = kept[-target.dimensions :]
+    kept = kept[:_MOST_OUTPUTS]
     basis = basis[:, kept].toarray() if sparse.issparse(basis) else basis[:, kept]
     return np.asarray(special.ndtri(stats.rankdata(basis.T, axis=1) / (len(basis) + 1)))
 
@@ -101,5 +109,5 @@ def _covariates(table: Table, given: Ints) -> Floats:
         numbers = np.setdiff1d(np.arange(len(covariates.names)), list(covariates.levels))
         if 0 < len(numbers) * N_BENDS * ROWS_PER_TERM <= table.n_rows:
             terms = Terms.of(Table(covariates.values, numbers, has_missing=True))
-            parts += [terms.matrix, terms.bends(np.arange(len(numbers)))]
+            parts += [terms.matrix, hinges(terms.dense(np.arange(len(numbers))))]
     return np.vstack(parts)

@@ -12,12 +12,11 @@ from featsift.methods.signals.geometry import orthonormal, without
 from featsift.methods.signals.posterior import Posterior
 from featsift.methods.signals.prior import ONE_MORE, price
 from featsift.methods.signals.question import Question
-from featsift.methods.signals.sets import grow_sets, q_values
+from featsift.methods.signals.sets import MOST_DOUBT, grow_sets, q_values
 from featsift.methods.signals.terms import Shape
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.table import Table
 
-MOST_DOUBT = 0.5  # A set that is likelier false than true is no discovery, whatever comes before.
 SOUGHT_POWER = 0.8
 
 
@@ -35,6 +34,8 @@ class Direction(StrEnum):
 
 _DIRECTIONS = {
     Shape.BOWL: Direction.CURVED,
+    Shape.BUMP: Direction.CURVED,
+    Shape.SQUARE: Direction.CURVED,
     Shape.LEVEL: Direction.BY_LEVEL,
     Shape.GAP: Direction.BY_GAP,
     Shape.PRODUCT: Direction.JOINT,
@@ -96,7 +97,8 @@ def find_signals(table: Table, seed: int, given: Ints | None = None) -> Findings
     pilot, scales = question.pilot()
     if not scales.any():
         return nothing
-    question = question.decorrelated(pilot.residuals)
+    if (rescaled := question.rescaled(table.y, pilot)) is not question:
+        question, (pilot, scales) = rescaled, rescaled.pilot()
     posterior = Posterior.draw(question, pilot, scales, seed)
     columns, hits = posterior.hits()
     probabilities[columns] = hits.mean(axis=1)
@@ -146,8 +148,8 @@ def _profiles(question: Question, posterior: Posterior, sets: list[Ints]) -> Ite
 def _directions(audit: Audit, members: Ints) -> list[Direction]:
     pool, terms = audit.posterior.pool, audit.posterior.leading_terms[members]
     directions = []
-    for term, correlation in zip(terms, audit.correlations(members, terms), strict=True):
-        plain = Direction.UP if correlation > 0 else Direction.DOWN
+    for term, is_rising in zip(terms, audit.are_rising(members, terms), strict=True):
+        plain = Direction.UP if is_rising else Direction.DOWN
         shape = Shape(pool.shapes[term])
         if shape == Shape.PRODUCT and len(set(pool.columns[term])) == 1:
             shape = Shape.BOWL

@@ -8,6 +8,7 @@ from featsift.runtime.arrays import Floats, Ints, Mask
 
 LEAST_LIKENESS, LARGEST_SET = 0.5, 10
 _LEAST_LEAD, _LEAST_GAIN = 0.05, 0.02
+MOST_DOUBT = 0.7  # However many sure sets come first, they cannot carry a set more doubtful.
 
 
 def grow_sets(hits: Mask, likeness: Callable[[int, Ints], Floats]) -> list[Ints]:
@@ -33,7 +34,7 @@ def grow_sets(hits: Mask, likeness: Callable[[int, Ints], Floats]) -> list[Ints]
                 break
             members.append(int(near[gains.argmax()]))
             touched |= hits[members[-1]]
-        if touched.mean() >= 0.5:  # Otherwise its members may yet serve another set.
+        if touched.mean() >= 1 - MOST_DOUBT:  # Otherwise its members may yet serve another set.
             is_free[members] = False
             sets.append(np.array(members))
     return sets

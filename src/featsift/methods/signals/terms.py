@@ -1,5 +1,6 @@
 """The terms through which a column may act: a line, two curves, its levels, and its gaps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -21,8 +22,17 @@ class Shape(IntEnum):
     LEVEL = 3
     GAP = 4
     PRODUCT = 5
+    STEP = 6
+    BUMP = 7
+    SQUARE = 8
 
 
+# Of a standardised column. Only the most promising columns get these, as they would take memory.
+FINE_CURVES: dict[Shape, Callable[[Array], Array]] = {
+    Shape.STEP: lambda x: np.tanh(4 * x),
+    Shape.BUMP: lambda x: np.exp(-np.square(x)),
+    Shape.SQUARE: lambda x: np.square(x.clip(-3, 3)),
+}
 _N_CURVES = 3
 _KNOTS = (0.1, 0.35, 0.65, 0.9)
 N_BENDS = len(_KNOTS) + 1
@@ -70,25 +80,36 @@ class Terms:
         rows = self.matrix[positions]
         return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
 
-    def bends(self, columns: Ints) -> Floats:
-        """Dense rows that span smooth curves of these columns, more than their own terms do."""
-        lines = self.dense(columns)
-        lines -= lines.mean(axis=1, keepdims=True)
-        knots = np.quantile(lines, _KNOTS, axis=1, keepdims=True)
-        return np.vstack([lines, *np.maximum(lines - knots, 0)])
+    def curves(self, columns: Ints, shape: Shape) -> "Terms":
+        """One of FINE_CURVES for each of these columns."""
+        matrix, curve = self.matrix[columns], FINE_CURVES[shape]
+        if sparse.issparse(matrix):
+            zeros = -matrix.mean(axis=1).repeat(np.diff(matrix.indptr))
+            matrix.data = curve(matrix.data + zeros) - curve(zeros)
+        else:
+            matrix = curve(matrix)
+            matrix -= matrix.mean(axis=1, keepdims=True)
+        return Terms(matrix, self.columns[columns], np.full(len(columns), shape))
 
     def products(self, pairs: Ints) -> "Terms":
         """Of the lines of these pairs of columns."""
         matrix = self.matrix[pairs[:, 0]] * self.matrix[pairs[:, 1]]
         return Terms(matrix, pairs, np.full(len(pairs), Shape.PRODUCT))
 
-    def joined(self, other: "Terms") -> "Terms":
+    def joined(self, *others: "Terms") -> "Terms":
+        parts = self, *others
         stack: Any = sparse.vstack if sparse.issparse(self.matrix) else np.vstack
         return Terms(
-            stack([self.matrix, other.matrix]),
-            np.vstack([self.columns, other.columns]),
-            np.append(self.shapes, other.shapes),
+            stack([part.matrix for part in parts]),
+            np.vstack([part.columns for part in parts]),
+            np.concatenate([part.shapes for part in parts]),
         )
+
+
+def hinges(lines: Floats) -> Floats:
+    """`N_BENDS` rows for each of these, which span its curves more finely than its terms do."""
+    knots = np.quantile(lines, _KNOTS, axis=1, keepdims=True)
+    return np.vstack([lines, *np.maximum(lines - knots, 0)])
 
 
 def _gaps(table: Table) -> Any:
