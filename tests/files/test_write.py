@@ -22,7 +22,7 @@ FRAME = pd.DataFrame(
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "xlsx", "parquet"])
 def test_what_is_written_reads_back(tmp_path, read, suffix):
     write_table(FRAME, path := tmp_path / "new" / f"t.{suffix}", inputs=[])
-    assert_frame_equal(read(path), as_read(FRAME), check_exact=True)
+    assert_frame_equal(as_read(read(path)), as_read(FRAME), check_exact=True)
 
 
 def test_text_is_never_a_formula(tmp_path):

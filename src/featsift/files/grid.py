@@ -61,22 +61,17 @@ class Grid:
         gaps: Sequence[float] = (),
     ) -> tuple[pd.DataFrame, dict[int, Cells]]:
         """The columns that are plain numbers under the decimal mark, and the others' cells."""
-        words = [j for j in columns if j in as_cells]
-        frame = self._read(
-            columns,
-            # With the mark unknown, no fraction must pass for a plain number.
-            decimal=mark or "\x01",
-            na_values={j: () if j in as_cells else GAPS for j in columns} if words else GAPS,
-        )
-        # The parser is several times faster at finding text than at being told of it.
-        arrays = {j: column.array for j, column in frame.items() if j in as_cells} if words else {}
-        cells = {j: _cells(array) for j, array in arrays.items() if infer_dtype(array) == "string"}
+        # With the mark unknown, no fraction must pass for a plain number.
+        frame = self._read(columns, decimal=mark or "\x01", na_values=GAPS)
         dtypes = zip(frame.columns, frame.dtypes, strict=True)
-        if others := [
-            j for j, t in dtypes if j not in cells and (j in as_cells or t.kind not in "if")
-        ]:
-            texts = self._read(others, dtype=object, na_filter=False)
-            cells |= {j: _cells(column.array) for j, column in texts.items()}
+        left = [j for j, dtype in dtypes if j in as_cells or dtype.kind not in "if"]
+        # The parser is several times faster at finding text than at being told of it. So only what
+        # it changed is read again: first text with gaps, then what it took for numbers or flags.
+        cells = _texts(frame[left])
+        for settings in ({}, {"dtype": object}):
+            left = [j for j in left if j not in cells]
+            if any(settings or frame[j].dtype.kind == "O" for j in left):
+                cells |= _texts(self._read(left, na_filter=False, **settings))
         frame = frame.drop(columns=list(cells)) if cells else frame
         return frame.mask(frame.isin(gaps)) if gaps else frame, cells
 
@@ -95,9 +90,16 @@ class Grid:
             )
 
 
-def _cells(array: Any) -> Cells:
-    codes, distinct = array.factorize()
-    return Cells(np.asarray(distinct, object).tolist(), codes, array)
+def _texts(frame: pd.DataFrame) -> dict[int, Cells]:
+    """The columns that hold nothing but text."""
+    found = {}
+    for j, column in frame.items():
+        if column.dtype.kind == "O":
+            codes, distinct = column.array.factorize()
+            cells = np.asarray(distinct, object)
+            if codes.min() >= 0 and infer_dtype(cells) == "string":
+                found[j] = Cells(cells.tolist(), codes, column.array)
+    return found
 
 
 def make_grid(
