@@ -157,3 +157,12 @@ def test_whole_weights_are_copies(name):
     rows = np.repeat(np.arange(N), copies)
     weighted, copied = Lasso(5).fit(X, target, copies), Lasso(5).fit(X[rows], target.take(rows))
     assert_allclose(weighted.scores_, copied.scores_, rtol=1e-3, atol=1e-3)
+
+
+def test_columns_outside_the_model_score_by_their_gradients():
+    variables, loss = standardize(as_table(X), False), TARGETS["survival"].loss(np.ones(N))
+    for point in follow_path(variables, loss):
+        gradients = derivatives(loss, point.coef @ variables.matrix[point.columns])[0]
+        expected = np.abs(variables.matrix @ gradients[0]) / N / point.penalty
+        assert_allclose(point.pressures, expected, atol=1e-6)
+        assert expected.max() < 1.02

@@ -130,8 +130,9 @@ def follow_path(
         # The strong rule guesses which columns will enter; all are checked afterwards.
         working, bar = active, 2 * penalty - last
         while True:
-            thresholds[working] = 0
-            entrants = (thresholds > max(bar, 0)).nonzero()[0]
+            may_enter = thresholds > max(bar, 0)
+            may_enter[working] = False
+            entrants = may_enter.nonzero()[0]
             if bar > penalty and not len(entrants):
                 break
             most = max(fit.n_entrants, len(working))
