@@ -143,7 +143,7 @@ def grid_of(numbered_rows: Iterable[tuple[int, Sequence[str]]], width: int) -> G
 def _scan(body: bytes, sep: str, width: int, above: int) -> Grid | None:
     """The grid, if quotes only enclose whole cells and all rows are `width` cells wide."""
     separator = ord(sep)
-    marked = bytearray(b"\n" + _TINY.sub(b"\0", body))
+    marked = bytearray(b"\n" + (_TINY.sub(b"\0", body) if b"00000" in body else body))
     chars = np.frombuffer(marked, np.uint8)
     if b'"' in body:
         quotes = np.flatnonzero(chars == _QUOTE)
