@@ -18,7 +18,7 @@ _WAVES = (lambda x: np.sin(2 * x), lambda x: x**3, lambda x: x > 0.7, lambda x: 
 
 @lru_cache(maxsize=1)
 def columns_of(name):
-    """A table's numeric columns that vary and have few gaps, standardised. "name:N" is its first N."""
+    """Numeric columns that vary and have few gaps, standardised. "name:N" gives the first N."""
     name, _, most = name.partition(":")
     catalog = pd.read_csv(data_folder() / "tables/catalog.csv", index_col="name").fillna("")
     if name in catalog.index:

@@ -16,7 +16,6 @@ app = typer.Typer(
 )
 for _command in (
     demo.demo,
-    discover,
     rank.rank,
     select.select,
     discover.discover,

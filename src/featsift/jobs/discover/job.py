@@ -8,15 +8,13 @@ import pandas as pd
 from featsift.evaluation.problem import Problem, prepare
 from featsift.jobs.discover import prose
 from featsift.jobs.discover.result import SUMMARY_COLUMNS, Discoveries, Profile
-from featsift.methods.signals.search import Findings, Signal, find_signals
+from featsift.methods.signals.search import LEAST_ROWS, Findings, Signal, find_signals
 from featsift.methods.signals.selector import check_fdr
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.runtime.threads import threads
 from featsift.table.anndata_source import on_layer
 from featsift.table.checksum import checksum
 from featsift.table.table import Table
-
-LEAST_ROWS = 20
 
 
 def discover(

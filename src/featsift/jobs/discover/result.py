@@ -100,7 +100,7 @@ class Discoveries:
         return "\n".join(filter(None, [*self.notes, self.answer, table, self.legend, self.limit]))
 
     def plot(self) -> "Figure":
-        """One Matplotlib figure: the target against the leading column of each of the first sets."""
+        """One Matplotlib figure: the target against each of the first sets' leaders."""
         from featsift.report.figures import side_by_side
 
         if not self.sets:

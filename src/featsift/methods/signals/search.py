@@ -17,6 +17,7 @@ from featsift.methods.signals.terms import Shape
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.table import Table
 
+LEAST_ROWS = 20  # For a rate to be promised.
 SOUGHT_POWER = 0.8
 
 

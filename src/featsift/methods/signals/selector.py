@@ -50,6 +50,7 @@ class Signals(Selector):
         return Abilities(
             uses_loss=True,
             chooses_k=True,
+            may_choose_none=True,
             avoids_repeats=True,
             sees_interactions=True,
             sees_gaps=True,
