@@ -21,6 +21,7 @@ from featsift.table.targets.base import Target
 MOST_BINS = 100
 WORD = 64  # Rows per machine word. Dense columns are padded to a multiple of it.
 _SPARSE_BLOCK = 4096
+_MOST_PLANES, _USUAL_PLANES = 32, 14
 
 
 class Coded(NamedTuple):
@@ -35,6 +36,12 @@ class Coded(NamedTuple):
     n_states: Ints
     rows: Array = np.empty(0, np.int32)
     zero_states: Ints = np.empty(0, np.int64)
+
+    @property
+    def has_few_states(self) -> bool:
+        """Whether a plane of bits per state counts faster than a histogram of the rows."""
+        are_few = self.n_states.max() <= _MOST_PLANES and self.n_states.mean() <= _USUAL_PLANES
+        return bool(are_few) and not len(self.zero_states)
 
 
 class Cuts(NamedTuple):

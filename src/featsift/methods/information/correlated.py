@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.methods.information.criteria import (
+    LEAST_CORRELATION as LEAST_CORRELATION,
     Candidates,
     Lead,
     fold,
@@ -22,7 +23,6 @@ from featsift.runtime.memory import require_memory
 from featsift.table.table import Table
 from featsift.table.weights import relative_weights, sample_size, standardize_weighted
 
-LEAST_CORRELATION = 0.001
 _BLOCK_CELLS = 2**20
 
 

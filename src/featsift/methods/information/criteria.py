@@ -19,6 +19,7 @@ from featsift.runtime.kernel import by_type, kernel
 MID, MIQ, FCD, FCQ, JMI, JMIM, CMIM, DISR = range(8)
 CRITERIA = dict(mid=MID, miq=MIQ, fcd=FCD, fcq=FCQ, jmi=JMI, jmim=JMIM, cmim=CMIM, disr=DISR)  # noqa: C408
 CHOSEN = -1
+LEAST_CORRELATION = 0.001  # No term of FCD or FCQ is lower.
 _TIE = 1e-12
 
 Lead = tuple[float, int]  # The best score so far, and its column.
@@ -62,7 +63,8 @@ def bound(candidates: Candidates, column: int, n_picks: int) -> float:
     if criterion == MIQ:
         return relevance / (folded / n_picks + 1e-4)
     if criterion == FCQ:
-        return relevance / (folded / n_picks) if folded > 0 else np.inf
+        least_to_come = LEAST_CORRELATION * (n_picks - candidates.n_terms[column])
+        return relevance / ((folded + float(least_to_come)) / n_picks)
     if criterion == JMIM or criterion == CMIM or candidates.n_terms[column] == n_picks:
         return folded
     return np.inf
@@ -85,8 +87,9 @@ def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -
 def is_past_hope(candidates: Candidates, column: int, best: float) -> bool:
     """Whether neither this column nor any less relevant one can reach the score `best`."""
     criterion = candidates.criterion
-    relevance_bounds = criterion == MID or criterion == FCD or criterion == CMIM
-    return relevance_bounds and bool(candidates.relevance[column] < best - _tie_margin(best))
+    relevance_bounds = criterion == MID or criterion == FCD or criterion == CMIM or criterion == FCQ
+    most = candidates.relevance[column] * (1 / LEAST_CORRELATION if criterion == FCQ else 1.0)
+    return relevance_bounds and bool(most < best - _tie_margin(best))
 
 
 @kernel(inline=True, borrow=True)

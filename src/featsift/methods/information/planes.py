@@ -25,7 +25,7 @@ from featsift.runtime.bits import popcount
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 
-_MOST_STATES, _MOST_CLASSES = 16, 64  # Beyond these, a histogram of the rows is faster.
+_MOST_CLASSES = 64  # Beyond this, a histogram of the rows is faster.
 _BLOCK_COST = 2**19
 
 
@@ -42,8 +42,7 @@ class Planes(NamedTuple):
 
 
 def suits_planes(coded: Coded, n_classes: int) -> bool:
-    is_dense = not len(coded.zero_states)
-    return is_dense and int(coded.n_states.max()) <= _MOST_STATES and n_classes <= _MOST_CLASSES
+    return coded.has_few_states and n_classes <= _MOST_CLASSES
 
 
 class PlaneTerms:

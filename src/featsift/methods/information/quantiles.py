@@ -7,14 +7,14 @@ quantile, and only the few values of that bucket are looked at again.
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.bits import trailing_zeros
+from featsift.runtime.bits import popcount, trailing_zeros
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import bits, least, load, where
 
 UNSOLVED = -1
 LEAST_ROWS = 400  # Fewer are sorted as quickly.
-_MOST_BUCKETS, _ROWS_PER_BUCKET = 2_048, 12
-_GLANCE, _KEYS, _FLOATS = 32, 64, 8
+_MOST_BUCKETS, _ROWS_PER_BUCKET = 2_048, 6
+_GLANCE, _KEYS, _FLOATS, _FEW = 32, 64, 8, 16
 _STRIDE = 1_000_003  # A prime above the most rows, so that its multiples visit each place once.
 
 
@@ -23,7 +23,8 @@ def select_edges(sample: Floats, n_bins: int, few: int, edges: Floats, n_edges: 
     n_rows = sample.shape[1]
     counts = np.empty(min(n_rows // _ROWS_PER_BUCKET, _MOST_BUCKETS) + 1, np.uint32)
     keys = np.full(n_rows + _KEYS, 2**16 - 1, np.uint16)
-    _select(sample, n_bins, few, keys, counts, np.empty(n_rows), edges, n_edges)
+    hits = np.empty(2 * (n_rows // _KEYS + 2), np.int64)
+    _select(sample, n_bins, few, keys, counts, hits, np.empty(n_rows), edges, n_edges)
 
 
 @kernel(borrow=True)
@@ -33,6 +34,7 @@ def _select(
     few: int,
     keys: Array,
     counts: Array,
+    hits: Ints,
     found: Floats,
     edges: Floats,
     n_edges: Ints,
@@ -46,9 +48,9 @@ def _select(
             rank = n * part // n_bins
             while below + counts[bucket] <= rank:
                 below, bucket = below + counts[bucket], bucket + 1
-            value, before, after = _run_at(
-                _gather(column, keys, bucket, found), found, rank - below
-            )
+            size = np.int64(counts[bucket])
+            _gather(column, keys, bucket, size, hits, found)
+            value, before, after = _run_at(size, found, rank - below)
             if (after - before) * n_bins > n and after - before > 1:
                 break
             before, after = before + below, after + below
@@ -89,20 +91,30 @@ def _deal(column: Floats, n_bins: int, keys: Array, counts: Array) -> int:
 
 
 @kernel(borrow=True, inline=True)
-def _gather(column: Floats, keys: Array, bucket: int, found: Floats) -> int:
-    size = 0
+def _gather(column: Floats, keys: Array, bucket: int, size: int, hits: Ints, found: Floats) -> None:
+    """Copy out the bucket's `size` values. No branch depends on where they lie."""
+    at = 0
     for first in range(0, len(column), _KEYS):
         flags = bits(load(keys, first, _KEYS) == bucket)
-        while flags:
-            found[np.uint64(size)] = column[np.uint64(first + trailing_zeros(flags))]
-            flags &= flags - np.uint64(1)
-            size += 1
-    return size
+        hits[np.uint64(at)], hits[np.uint64(at + 1)] = flags, first
+        at += 2 * (flags != 0)
+    for i in range(_FEW):
+        found[i] = np.inf
+    for i in range(size):
+        rest, first = hits[np.uint64(at - 2)], hits[np.uint64(at - 1)]
+        found[i] = column[np.uint64(first + trailing_zeros(np.uint64(rest)))]
+        hits[np.uint64(at - 2)] = rest & (rest - 1)
+        at -= 2 * (rest & (rest - 1) == 0)
 
 
 @kernel(borrow=True, inline=True)
 def _run_at(size: int, values: Floats, rank: int) -> tuple[float, int, int]:
     """The value of this rank among the first `size`, and how many are below and not above it."""
+    if size <= _FEW:
+        lanes, value = load(values, 0, _FEW), -np.inf
+        for i in range(size):
+            value = max(value, values[i] if popcount(bits(lanes < values[i])) <= rank else -np.inf)
+        return value, popcount(bits(lanes < value)), popcount(bits(lanes <= value))
     low, high, at, step = -np.inf, np.inf, 0, _STRIDE % size
     while True:
         value = values[np.uint64(at)]

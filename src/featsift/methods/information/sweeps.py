@@ -21,7 +21,7 @@ from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import load, store
 
-_MOST_STATES, _USUAL_STATES, _MOST_CLASSES = 32, 11, 256  # Beyond, a histogram of rows is faster.
+_MOST_CLASSES = 256  # Beyond this, a histogram of the rows is faster.
 _BLOCK_COST = 2**24
 
 
@@ -41,8 +41,7 @@ class Bands(NamedTuple):
 
 
 def suits_sweeps(coded: Coded, n_classes: int) -> bool:
-    are_few = coded.n_states.max() <= _MOST_STATES and coded.n_states.mean() <= _USUAL_STATES
-    return bool(are_few) and not len(coded.zero_states) and n_classes <= _MOST_CLASSES
+    return coded.has_few_states and n_classes <= _MOST_CLASSES
 
 
 class SweptTerms:

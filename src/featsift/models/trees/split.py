@@ -17,7 +17,7 @@ from featsift.models.trees.state import (
     inner,
     signed,
 )
-from featsift.models.trees.text import handicap, rank_bins, rank_by_rows
+from featsift.models.trees.text import FREE_LEVELS, handicap, list_few_levels, rank_bins, rank_by_rows, rank_few_bins
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel
@@ -50,25 +50,29 @@ def find_split(
     best_gain, best_column, n_drawn, n_wanted = -1.0, NO_SPLIT, 0, plan.n_candidates
     while n_drawn < n_wanted and best_gain < ceiling:
         n_lanes = min(WIDTH, n_wanted - n_drawn)
-        has_text = has_gap = False
+        most_levels, has_gap = 0, False
         ticket = take_tickets(bag.counter, 2 * WIDTH)
         for lane in range(n_lanes):
             column = draw_next(ticket + lane, bag.columns, n_drawn + lane, n_columns)
             batch.offsets[lane] = column * cells.column_step
             has_gap |= plan.has_gap[column]
-            has_text |= plan.n_levels[column] > 0
+            batch.n_levels[lane] = plan.n_levels[column]
+            most_levels = max(most_levels, signed(plan.n_levels[column]))
         for lane in range(n_lanes, -(-n_lanes // 4) * 4):  # Lanes are read in fours.
-            batch.offsets[lane] = batch.offsets[0]
+            batch.offsets[lane], batch.n_levels[lane] = batch.offsets[0], 0
 
+        are_few = by_mean and 0 < most_levels <= FREE_LEVELS  # So none has a handicap.
+        has_text = most_levels > 0 and not are_few
         by_rank = has_text and not by_mean
         search = Search(
             n_rows, n_classes, weight, mean, plan.least_leaf, plan.n_codes, n_lanes, by_rank
         )
         if by_mean:
             add_rows(cells.codes, signed(0), n_rows, search, node, batch)
+        if are_few:
+            rank_few_bins(most_levels, batch)
         for lane in range(n_lanes if has_text else 0):
-            batch.n_levels[lane] = 0
-            n_codes = signed(plan.n_levels[bag.columns[n_drawn + lane]])
+            n_codes = batch.n_levels[lane]
             if n_codes and by_mean:
                 rank_bins(n_codes, lane, batch)
             elif n_codes:
@@ -96,6 +100,8 @@ def find_split(
                 best_column = signed(bag.columns[n_drawn + lane])
                 last_left = signed(lane_of(codes, lane)) - sweep
                 if plan.n_levels[best_column]:
+                    if are_few:
+                        list_few_levels(most_levels, lane, batch)
                     _mark_levels(sides, batch, lane, last_left)
                 else:
                     mark_threshold(sides, last_left, downward)

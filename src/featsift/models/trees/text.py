@@ -4,7 +4,10 @@ For two classes and for regression, the best of those cuts is the best of all se
 more classes, the levels are ranked by their share of one class.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
 
 from featsift.models.trees.histograms import BIN
 from featsift.models.trees.sorting import TARGET_MASK
@@ -12,9 +15,11 @@ from featsift.models.trees.state import GAP, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
-from featsift.runtime.lanes import WIDTH, bits, lane_of, load, store
+from featsift.runtime.lanes import WIDTH, Lanes, LanesType, bits, floats, lane_of, load, operation, store, unzip, where
 
-_FREE_LEVELS = 8  # These gain about as much by chance as the best threshold on numbers does.
+FREE_LEVELS = 8  # These gain about as much by chance as the best threshold on numbers does.
+_PLACE = 4 * WIDTH
+_ROUNDER = 1.5 * 2**23  # A float32 of this size holds no fraction.
 
 
 @inner
@@ -25,7 +30,7 @@ def handicap(n_levels: int, n_rows: int) -> float:
     Parting pure noise by the sign of each level's mean explains 2 / pi of a row's variance per
     level, or 0.85 with bootstrap copies. Left in, that wins every node for a column of zip codes.
     """
-    return 0.85 * max(0, n_levels - _FREE_LEVELS) / n_rows
+    return 0.85 * max(0, n_levels - FREE_LEVELS) / n_rows
 
 
 @inner
@@ -70,6 +75,69 @@ def rank_bins(n_codes: int, lane: int, batch: Batch) -> None:
     for i in range(n_levels):
         level = levels[i] & GAP
         _move_pair(sums, 2 * level, bins, ranks[np.uint64(level)] * BIN)
+
+
+@inner
+@kernel(borrow=True)
+def rank_few_bins(n_codes: int, batch: Batch) -> None:
+    """`rank_bins` for all lanes at once, by exchanges of neighbours. Lanes of numbers stay put.
+
+    Each place in `batch.sums` holds four vectors: keys, levels, weights and excesses.
+    """
+    sums, is_text = batch.sums, load(batch.n_levels, 0, WIDTH) > 0
+    for place in range(n_codes + 1):
+        level = place if place < n_codes else GAP
+        weight, excess = unzip(load(batch.histogram, level * BIN, BIN))
+        quarters = excess / weight * 4
+        key = quarters + floats(_ROUNDER) - floats(_ROUNDER)
+        key = where(weight > 0, where(key > quarters, key - 1, key), np.inf)
+        held = where(is_text, key, 0), floats(level), weight, excess
+        for at in range(place * _PLACE, 0, -_PLACE):  # The greater of each pair stays behind.
+            before = at - _PLACE
+            stays = load(sums, before, WIDTH) <= held[0]
+            held = (
+                _exchange(sums, at, held[0], stays),
+                _exchange(sums, at + WIDTH, held[1], stays),
+                _exchange(sums, at + 2 * WIDTH, held[2], stays),
+                _exchange(sums, at + 3 * WIDTH, held[3], stays),
+            )
+        for part in range(4):
+            store(sums, part * WIDTH, held[part])
+    for place in range(n_codes + 1):
+        at, level = place * _PLACE + 2 * WIDTH, place if place < n_codes else GAP
+        pairs = _zip(load(sums, at, WIDTH), load(sums, at + WIDTH, WIDTH))
+        store(batch.histogram, level * BIN, pairs)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def _exchange(sums: Array, at: int, held: Lanes, stays: Lanes) -> Lanes:
+    other = load(sums, at - _PLACE, WIDTH)
+    store(sums, at, where(stays, held, other))
+    return where(stays, other, held)
+
+
+@inner
+@kernel(borrow=True, inline=True)
+def list_few_levels(n_codes: int, lane: int, batch: Batch) -> None:
+    """After `rank_few_bins`, what `rank_bins` leaves in `batch`, for the one lane that needs it."""
+    n_levels = 0
+    while n_levels < n_codes and batch.sums[n_levels * _PLACE + 2 * WIDTH + lane] > 0:
+        level = signed(batch.sums[n_levels * _PLACE + WIDTH + lane])
+        batch.levels[lane, n_levels], batch.ranks[lane, level] = level, n_levels
+        n_levels += 1
+    batch.n_levels[lane] = n_levels
+
+
+@operation
+def _zip(_typing: Any, evens: Any, odds: Any) -> Any:
+    """The reverse of `unzip`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        picks = [lane // 2 + lane % 2 * evens.width for lane in range(2 * evens.width)]
+        return builder.shuffle_vector(*arguments, ir.VectorType(ir.IntType(32), len(picks))(picks))
+
+    return LanesType(evens.element, 2 * evens.width)(evens, odds), generate
 
 
 @inner
