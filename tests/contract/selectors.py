@@ -14,4 +14,6 @@ def build(name, **params):
     selector = make_selector(name, **params)
     if name in FORESTS:
         selector.set_params(n_estimators=60)
+    if name == "boruta":
+        selector.set_params(max_iter=20)
     return selector

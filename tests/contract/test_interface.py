@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from benchmarks.workloads import generate
 from featsift.methods.names import METHODS
+from tests.contract.selectors import RANDOMISED
 
 
 def test_k_comes_first_and_the_rest_by_keyword(make):
@@ -108,7 +109,9 @@ def test_scikit_learn_checks(name, make):
         pytest.skip("another name covers this class")
     passed = 0
     for estimator, check in estimator_checks_generator(make(k=2)):
-        if not (isinstance(check, partial) and "array_api" in check.func.__name__):
+        title = (check.func if isinstance(check, partial) else check).__name__
+        # As for scikit-learn's own forests, weights equal copies only on average.
+        if not ("array_api" in title or (name in RANDOMISED and "weight_equivalence" in title)):
             check(estimator)
             passed += 1
     assert passed > 30

@@ -225,9 +225,10 @@ def test_a_block_is_kept_by_its_name_or_by_any_column(frame, keep):
 
 
 def test_indicators_are_judged_jointly(rng):
-    town, other = rng.integers(8, size=600), rng.normal(size=600)
-    X, y = pd.get_dummies(town, prefix="town").assign(other=other), town % 2 + 0.22 * other
-    assert fs.Univariate(1, criterion="f").fit(X, y).order_.tolist() == [8]
+    town = rng.integers(8, size=600)
+    X, y = pd.get_dummies(town, prefix="town"), town % 2
+    X["other"] = y ^ (rng.random(600) < 0.2)  # Better than any one indicator, and worse than all.
+    assert fs.Univariate(1).fit(X, y).order_.tolist() == [8]
     assert len(fs.Univariate(1, blocks={"town": "town_*"}).fit(X, y).order_) == 8
 
 

@@ -19,12 +19,12 @@ from featsift.table.targets.several import Several
 from featsift.table.weights import copied
 
 _MODERATE_EXPONENT = 30
-_TINY = 2.0**-960
+_TINY, _STEP = 2.0**-960, 2.0**200
 
 
 def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
     """The table as `Abilities` describes it, and the columns that the covariates fix entirely."""
-    table = _without_subnormal_columns(table)
+    table = _with_moderate_columns(table)
     is_fixed = np.zeros(table.n_columns, bool)
     has_target = table.rows.target is not None
     if has_target:
@@ -61,14 +61,15 @@ def _with_moderate_target(table: Table) -> Table:
     return table.with_rows(target=replace(table.y, values=values))
 
 
-def _without_subnormal_columns(table: Table) -> Table:
-    """Enlarge the columns whose inverse sd no float could hold. The first rows betray them."""
+def _with_moderate_columns(table: Table) -> Table:
+    """Rescale the columns whose range or inverse sd no float holds. The first rows betray them."""
     if table.is_sparse or table.source.dtype != np.float64:
         return table
     sizes = np.abs(table.source[:2])
-    if not ((sizes < _TINY) & (sizes > 0)).any():
+    if not ((sizes > 1 / _TINY) | ((sizes < _TINY) & (sizes > 0))).any():
         return table
     table = table.compact()
-    is_tiny = ~(np.abs(table.source) > _TINY).any(axis=0) & (table.n_levels == 0)
-    table.source[:, is_tiny] /= _TINY
+    sizes = np.fmax.reduce(np.abs(table.source))
+    table.source[:, sizes < _TINY] *= _STEP
+    table.source[:, sizes > 1 / _TINY] /= _STEP
     return table

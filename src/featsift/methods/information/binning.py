@@ -118,7 +118,9 @@ class Rule:
         if not self.n_bins or sample.shape[1] < LEAST_ROWS:
             return self.edges(np.sort(sample).ravel(), starts)
         edges, n_edges = self._room(len(sample))
-        select_edges(np.require(sample, requirements="CW"), self.n_bins, self.few, edges, n_edges)
+        select_edges(
+            np.require(sample, requirements=["C", "W"]), self.n_bins, self.few, edges, n_edges
+        )
         if len(rest := np.flatnonzero(n_edges == UNSOLVED)):
             ordered = sample[rest]
             ordered.sort()

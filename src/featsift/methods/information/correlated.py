@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.methods.information.criteria import (
-    LEAST_CORRELATION as LEAST_CORRELATION,
+    LEAST_CORRELATION,
     Candidates,
     Lead,
     fold,

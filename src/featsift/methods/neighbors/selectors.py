@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,19 +14,16 @@ from featsift.methods.neighbors.relief import relief_scores
 from featsift.methods.neighbors.trace import Scatter, target_scatter
 from featsift.methods.neighbors.unseen import estimate_unseen
 from featsift.methods.ranking import Ranking, best_first
+from featsift.methods.unweighted import UnweightedSelector
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.options import check_choice, check_count
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
 
-class _NeighborSelector(ClippingSelector):
+@dataclass(eq=False, repr=False)
+class _NeighborSelector(UnweightedSelector, ClippingSelector):
     """A row's copies would be its nearest neighbours, so these methods take no weights."""
-
-    def fit(self, X: Any, y: Any = None, **refused: Any) -> Self:  # type: ignore[override]
-        """Rank the columns of an array, sparse matrix or data frame."""
-        # scikit-learn would take `sample_weight` in the signature as a promise.
-        return super().fit(X, y, **refused)
 
 
 @dataclass(eq=False, repr=False)
@@ -51,7 +48,7 @@ class ReliefF(_NeighborSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(sees_interactions=True, sees_spread=True)
+        return Abilities(sees_interactions=True)
 
     def _check_options(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
@@ -75,7 +72,7 @@ class MultiSURF(_NeighborSelector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(sees_interactions=True, sees_spread=True)
+        return Abilities(sees_interactions=True)
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         return _by_relief(table, k, None, bool(self.clip))

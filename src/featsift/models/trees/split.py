@@ -17,7 +17,14 @@ from featsift.models.trees.state import (
     inner,
     signed,
 )
-from featsift.models.trees.text import FREE_LEVELS, handicap, list_few_levels, rank_bins, rank_by_rows, rank_few_bins
+from featsift.models.trees.text import (
+    FREE_LEVELS,
+    handicap,
+    list_few_levels,
+    rank_bins,
+    rank_by_rows,
+    rank_few_bins,
+)
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
 from featsift.runtime.kernel import kernel

@@ -15,7 +15,19 @@ from featsift.models.trees.state import GAP, Batch, Node, inner, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import popcount
 from featsift.runtime.kernel import kernel
-from featsift.runtime.lanes import WIDTH, Lanes, LanesType, bits, floats, lane_of, load, operation, store, unzip, where
+from featsift.runtime.lanes import (
+    WIDTH,
+    Lanes,
+    LanesType,
+    bits,
+    floats,
+    lane_of,
+    load,
+    operation,
+    store,
+    unzip,
+    where,
+)
 
 FREE_LEVELS = 8  # These gain about as much by chance as the best threshold on numbers does.
 _PLACE = 4 * WIDTH
