@@ -10,6 +10,7 @@ from featsift.models.scoring import Forms, Scorer, ScoringModel
 from featsift.models.trees.boosting import Booster, Ensemble, Schedule
 from featsift.models.trees.leafwise import as_columns
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.seeds import generator
 from featsift.table.rows import Rows
 from featsift.table.targets.loss import constant_raw, row_losses
 
@@ -50,7 +51,7 @@ def held_rows(training: Forms) -> Ints:
     """Whole groups, or the latest rows, among those that have leave-one-out scores too."""
     rows, judged = training.table.rows, training.ridge.judged
     units = rows.units()
-    keys = np.random.default_rng(training.seed).permutation(units.max() + 1)[units]
+    keys = generator(training.seed).permutation(units.max() + 1)[units]
     keys = keys if rows.times is None else rows.times
     share = min(_HELD_SHARE * len(keys) / len(judged), 0.9)
     return np.asarray(
@@ -66,7 +67,7 @@ def try_trees(training: Forms, columns: Ints, held: Ints, n_fits: int) -> TreeTr
     if len(others) < 2:  # One group or one time: nothing can be held back.
         others = held
     share = min(1, _MOST_TRIED_ROWS / len(others))
-    others = others[np.random.default_rng(training.seed).random(len(others)) < share]
+    others = others[generator(training.seed).random(len(others)) < share]
     n_leaves = int(np.clip(np.sqrt(training.table.n_rows) / 4, 4, 32))
     schedule = Schedule(_MOST_TREES, n_leaves, _QUICK_RATE if n_fits > 1 else _RATE)
     booster = _booster(training, columns, codes.take(others, axis=1), rows.take(others), schedule)

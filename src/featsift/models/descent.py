@@ -9,7 +9,8 @@ from featsift.runtime.arrays import Floats
 from featsift.runtime.kernel import kernel
 from featsift.table.targets.loss import Loss, derive_into
 
-_CALIBRATION_ROUNDS, _MOST_ROUNDS, _TOLERANCE = 6, 40, 1e-6
+_CALIBRATION_ROUNDS, _TOLERANCE = 6, 1e-6
+_BAND_ROWS = 256  # Of every output, so that they stay in the cache while the features pass.
 LEAST_SLOPE = 0.02  # Even useless scores keep their order.
 
 
@@ -24,7 +25,13 @@ def calibrate(loss: Loss, base: Floats, scores: Floats, doubt: float) -> tuple[f
 
 
 def descend(
-    loss: Loss, raw: Floats, features: Floats, inverse: Floats, penalties: Floats, coef: Floats
+    loss: Loss,
+    raw: Floats,
+    features: Floats,
+    inverse: Floats,
+    penalties: Floats,
+    coef: Floats,
+    n_rounds: int,
 ) -> None:
     """Move `coef`, a row per output, to the minimum of loss + sum(penalties * coef^2) / 2.
 
@@ -32,7 +39,7 @@ def descend(
     and preconditions conjugate gradients, so that no other matrix is ever factorised.
     """
     work, steps = np.empty((3, *raw.shape)), np.zeros((4, *coef.shape))
-    _descend(loss, raw, features, inverse, penalties, coef, work, steps)
+    _descend(loss, raw, features, inverse, penalties, coef, work, steps, n_rounds)
 
 
 @inner
@@ -127,16 +134,23 @@ def _descend(
     coef: Floats,
     work: Floats,
     steps: Floats,
+    n_rounds: int,
 ) -> None:
     gradient, guided, earlier, direction = steps[0], steps[1], steps[2], steps[3]
     n_outputs, n_features = coef.shape
     last = first = 0.0
     derive_into(loss, raw, work[0], work[1])
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(n_rounds):
         size = overlap = pull = stiffness = 0.0
         for out in range(n_outputs):
             for j in range(n_features):
-                gradient[out, j] = dot(features[j], work[0, out]) + penalties[j] * coef[out, j]
+                gradient[out, j] = penalties[j] * coef[out, j]
+        for start in range(0, raw.shape[1], _BAND_ROWS):
+            stop = start + _BAND_ROWS
+            for j in range(n_features):
+                for out in range(n_outputs):
+                    gradient[out, j] += dot(features[j, start:stop], work[0, out, start:stop])
+        for out in range(n_outputs):
             for j in range(n_features):
                 earlier[out, j], guided[out, j] = guided[out, j], dot(inverse[j], gradient[out])
             size += dot(gradient[out], guided[out])
@@ -149,9 +163,13 @@ def _descend(
             work[2, out] = 0
             for j in range(n_features):
                 along = direction[out, j] = carried * direction[out, j] - guided[out, j]
-                add_times(work[2, out], along, features[j])
                 pull += penalties[j] * coef[out, j] * along
                 stiffness += penalties[j] * along * along
+        for start in range(0, raw.shape[1], _BAND_ROWS):
+            stop = start + _BAND_ROWS
+            for j in range(n_features):
+                for out in range(n_outputs):
+                    add_times(work[2, out, start:stop], direction[out, j], features[j, start:stop])
         step = _line_step(loss, raw, work[2], pull, stiffness, work)
         for out in range(n_outputs):
             add_times(coef[out], step, direction[out])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.seeds import generator
 from featsift.table.encoder import MOST_LEVELS
 from featsift.table.table import Table
 from featsift.table.targets.loss import constant_raw, derivatives
@@ -27,7 +28,7 @@ class LevelEffects:
         loss = table.rows.loss()
         gradients, curvatures = derivatives(loss, constant_raw(loss, table.rows.offsets))
         pulls, weights, units = -gradients, curvatures.mean(axis=0), table.rows.units()
-        parts = np.random.default_rng(0).permutation(units.max() + 1)[units] % _N_PARTS
+        parts = generator(0).permutation(units.max() + 1)[units] % _N_PARTS
         effects, numbers = {}, {}
         for j in columns:
             size = table.n_levels[j] + 1

@@ -10,6 +10,7 @@ from scipy.linalg import blas, lapack
 
 from featsift.models.scoring import Forms, Scorer, ScoringModel
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.seeds import generator
 
 MOST_LANDMARKS = 160
 _SHARPNESS, _LINEAR_SHARE = 0.5, 0.25
@@ -50,14 +51,14 @@ def kernel_fit(training: Forms, columns: Ints) -> tuple[KernelScorer, Floats]:
     features = training.features(columns)
     n_variables, n_rows = features.shape
     training.table.require_dense(32 * min(n_rows, MOST_LANDMARKS) / training.table.n_columns)
-    drawn = np.random.default_rng(training.seed).permutation(n_rows)[:MOST_LANDMARKS]
+    drawn = generator(training.seed).permutation(n_rows)[:MOST_LANDMARKS]
     near = gaussian(features[:, drawn], features)
     # Pivoting drops the landmarks that add nothing, such as copies.
     factor, pivots, rank, _ = lapack.dpstrf(near[:, drawn], tol=1e-4, lower=True)
     factor, kept = np.asfortranarray(factor[:rank, :rank]), pivots[:rank] - 1
     curved = blas.dtrsm(1.0, factor, near[kept].T, side=True, lower=True, trans_a=True).T
     scale = np.sqrt(_LINEAR_SHARE / n_variables)
-    coef, left_out = training.ridge.fit(np.vstack([curved, scale * features]), descends=False)
+    coef, left_out = training.ridge.fit(np.vstack([curved, scale * features]), rounds=0)
     coef[:, 1 : 1 + rank] = blas.dtrsm(1.0, factor, coef[:, 1 : 1 + rank], side=True, lower=True)
     coef[:, 1 + rank :] *= scale
     return KernelScorer(columns, features[:, drawn[kept]], coef), left_out

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featsift.models.ridge import RidgeFit
+from featsift.models.ridge import ROUGH_ROUNDS, RidgeFit
 from featsift.models.scoring import Forms, Scorer, ScoringModel, nested_runs
 from featsift.runtime.arrays import Floats, Ints
 
@@ -39,5 +39,5 @@ def linear_fits(training: Forms, subsets: Sequence[Ints]) -> list[RidgeFit]:
         if len(run) == 1:
             fits.append(training.ridge.fit(features))
         else:
-            fits += training.ridge.path(features, sizes)
+            fits += training.ridge.path(features, sizes, ROUGH_ROUNDS)
     return fits

@@ -13,6 +13,7 @@ from scipy.linalg import blas, lapack
 from featsift.models.descent import calibrate, descend
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.seeds import generator
 from featsift.table.rows import Rows
 from featsift.table.targets.amounts import SquaredLoss
 from featsift.table.targets.loss import constant_raw, derivatives
@@ -21,6 +22,7 @@ _JUDGED_ROWS = 3_000
 _STRONGEST, _STEP, _N_PENALTIES = 150, 5.0, 11  # The first counts rows.
 _FREE = 1e-9  # The intercept's penalty, as a share of the rows' weight.
 _SCALE_DOUBT = 0.3
+_ROUNDS, ROUGH_ROUNDS = 30, 6  # Of the descent; the second suffices to compare fits.
 
 
 class RidgeFit(NamedTuple):
@@ -48,24 +50,24 @@ class Ridge:
         self.pulls, self.weights = -gradients, curvatures.mean(axis=0)
         self.judged, self._judged_loss = np.arange(len(self.weights)), self.loss
         if len(self.judged) > _JUDGED_ROWS:
-            drawn = np.random.default_rng(0).permutation(self.judged)[:_JUDGED_ROWS]
+            drawn = generator(0).permutation(self.judged)[:_JUDGED_ROWS]
             self.judged = np.sort(drawn)
             self._judged_loss = rows.take(self.judged).loss()
 
-    def fit(self, features: Floats, descends: bool = True) -> RidgeFit:
+    def fit(self, features: Floats, rounds: int = _ROUNDS) -> RidgeFit:
         """`features` has one per row, of about the same variance. They may outnumber the rows."""
         if len(features) <= features.shape[1]:
-            return self.path(features, np.array([len(features)]), descends)[0]
+            return self.path(features, np.array([len(features)]), rounds)[0]
         products = features.T @ features
         products[np.diag_indices_from(products)] += 1e-9 * products.trace() / len(products) + 1e-12
         factor = lapack.dpotrf(products, clean=True)[
             0
         ]  # Its rows are features with those products.
-        (fit,) = self.path(factor, np.array([len(factor)]), descends=False)
+        (fit,) = self.path(factor, np.array([len(factor)]), rounds=0)
         slopes = features @ lapack.dtrtrs(factor, fit.coef[:, 1:].T)[0]
         return fit._replace(coef=np.column_stack([fit.coef[:, 0], slopes.T]))
 
-    def path(self, features: Floats, sizes: Ints, descends: bool = True) -> list[RidgeFit]:
+    def path(self, features: Floats, sizes: Ints, rounds: int = _ROUNDS) -> list[RidgeFit]:
         """A fit for each of the ascending `sizes`."""
         design = np.vstack([np.ones(features.shape[1]), features[: sizes[-1]]])
         rooted = design * np.sqrt(self.weights)
@@ -91,7 +93,7 @@ class Ridge:
                 break
             penalty /= _STEP
         return [
-            self._finish(design[: size + 1], *tried[choice], scores, descends)
+            self._finish(design[: size + 1], *tried[choice], scores, rounds)
             for size, choice, scores in zip(sizes, choices, left_out, strict=True)
         ]
 
@@ -102,7 +104,7 @@ class Ridge:
         factor: Floats,
         loadings: Floats,
         left_out: Floats,
-        descends: bool,
+        rounds: int,
     ) -> RidgeFit:
         size, base = len(design), self.base[:, self.judged]
         root = lapack.dtrtri(factor[:size, :size], lower=True)[0]
@@ -112,9 +114,9 @@ class Ridge:
         slope, shifts = calibrate(self._judged_loss, base, left_out, _SCALE_DOUBT)
         coef *= slope
         coef[:, 0] += shifts
-        if descends:  # Scores that are `slope` times as large have as much less curvature.
+        if rounds:  # Scores that are `slope` times as large have as much less curvature.
             raw, softer = self.base + coef @ design, penalties[:size] / slope
-            descend(self.loss, raw, design, root.T @ root, softer, coef)
+            descend(self.loss, raw, design, root.T @ root, softer, coef, rounds)
         return RidgeFit(coef, base + slope * left_out + shifts[:, None])
 
 

@@ -17,3 +17,8 @@ def as_seed(random_state: Seed) -> int:
         return int(random_state.randint(2**31 - 1))
     check_count("random_state", random_state, least=0, most=2**32 - 1, also=[None])
     return int(random_state)
+
+
+def generator(seed: int) -> np.random.Generator:
+    """A stream of our own. The user's `default_rng(seed)` may have drawn the very table."""
+    return np.random.default_rng([seed, 0x51F7])

@@ -19,20 +19,20 @@ _IMBALANCE = 3
 _FLOOR = np.float32(0.05)  # Keeps a mislabelled row from steering the search.
 
 
-def draw_rows(target: Target, rng: np.random.Generator) -> Ints:
-    """At most about `MOST_ROWS` rows. Only the common classes are thinned.
+def draw_rows(target: Target, rng: np.random.Generator, count: int = MOST_ROWS) -> Ints:
+    """At most about `count` rows. Only the common classes are thinned.
 
     So is a class that dwarfs the rest: a gain rests on pairs of the rarer rows in one batch.
     """
     n_rows = len(target.values)
     if not target.n_classes:
-        return np.sort(rng.permutation(n_rows)[:MOST_ROWS])
+        return np.sort(rng.permutation(n_rows)[:count])
     sizes = np.bincount(target.values)
     ascending = np.sort(sizes)
-    room = MOST_ROWS - np.cumsum(ascending) + ascending
+    room = count - np.cumsum(ascending) + ascending
     most = max(2.0, float((room / np.arange(len(sizes), 0, -1)).max()))
     most = min(most, max(_IMBALANCE * int(ascending[:-1].sum()), 2 * _BATCH_ROWS))
-    return np.flatnonzero(rng.random(n_rows) < (most / sizes)[target.values])
+    return np.flatnonzero(rng.random(n_rows) < most / sizes[target.values])
 
 
 def deal_batches(target: Target, rng: np.random.Generator) -> list[Ints]:

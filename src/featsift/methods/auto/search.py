@@ -21,6 +21,7 @@ from featsift.methods.products import multiply, telling_products
 from featsift.methods.ranking import best_first
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
+from featsift.runtime.seeds import generator
 from featsift.table.table import Table
 from featsift.table.variables import Variables
 
@@ -35,7 +36,7 @@ def by_neighbours(table: Table, n_steps: int, n_kept: int, seed: int) -> Ints:
     """Order a table whose kept columns come first, and then the others by relevance."""
     if is_mostly_empty(table, np.arange(n_kept, table.n_columns)):
         return order_by_counting(table, n_kept)
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     if len(rows := draw_rows(table.y, rng)) < table.n_rows:
         table = table.take_rows(rows)
     target, keep = table.y.compact(), np.arange(n_kept)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.abilities import Abilities
+from featsift.methods.auto.gains import MOST_ROWS, draw_rows
 from featsift.methods.auto.linear import average_path, imitate
 from featsift.methods.auto.search import by_neighbours
 from featsift.methods.base import Selector
@@ -17,7 +18,7 @@ from featsift.methods.ranking import Ranking, best_first
 from featsift.methods.shaping import shaped
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_choice
-from featsift.runtime.seeds import Seed, as_seed
+from featsift.runtime.seeds import Seed, as_seed, generator
 from featsift.table.encoder import MOST_LEVELS
 from featsift.table.table import Table
 from featsift.table.targets.survival import Survival
@@ -25,6 +26,7 @@ from featsift.table.weights import sample_size
 
 SEARCHES = ("auto", "trees", "linear", "path", "neighbors")
 _IN_ORDER = {"linear": imitate, "path": average_path}
+_ROWS_PER_CLASS = 400
 _SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
 _ROWS_FOR_TREES, _TREE_DIMENSIONS = 500, 5  # Each dimension of the target needs trees of its own.
 
@@ -80,6 +82,10 @@ class Auto(Selector):
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
         search, seed = self.search_for(table), as_seed(self.random_state)
+        if search == "neighbors" and table.y.n_classes:  # Rare classes need their markers too.
+            count = max(MOST_ROWS, _ROWS_PER_CLASS * table.y.n_classes)
+            rows = draw_rows(table.y, generator(seed), count)
+            table = table.take_rows(rows) if len(rows) < table.n_rows else table
         relevance = Univariate(1).fit(table).scores_
         by_relevance = pd.unique(np.concatenate([keep, best_first(relevance, max(k, _SCREENED))]))
         widths = np.cumsum(table.n_levels[by_relevance].clip(1, MOST_LEVELS))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from featsift.runtime.arrays import Ints
+from featsift.runtime.seeds import generator
 from featsift.table.rows import Rows
 from featsift.table.sample import deal_units
 
@@ -12,7 +13,7 @@ def halves(rows: Rows, most: int, seed: int) -> list[Ints]:
 
     Together they have about `most` rows at most, or as many as give a rare stratum a tenth of that.
     """
-    rng, strata, units = np.random.default_rng(seed), rows.y.strata(), rows.units()
+    rng, strata, units = generator(seed), rows.y.strata(), rows.units()
     is_second = deal_units(strata, units, 2, rng) > 0
     if rows.times is not None and rows.groups is None:
         is_second = rows.times > np.median(rows.times)
