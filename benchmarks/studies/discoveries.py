@@ -24,9 +24,13 @@ NEIGHBOUR = 0.5  # The correlation from which a column counts as its true neighb
 
 def sets_by_rate(X, y):
     """The sets' positions at each of RATES. A q-value does not depend on the rate asked for."""
-    found = fs.discover(X, y, fdr=max(RATES), n_jobs=1)
-    sets = [[int(name[1:]) for name in names] for names in found.sets]
-    return {rate: sets[: sum(q <= rate for q in found.q_values)] for rate in RATES}
+    if y.dtype.names:  # Survival, in the form that a selector takes.
+        selector = fs.Signals(fdr=max(RATES), n_jobs=1).fit(X, y)
+        sets, q_values = selector.sets_, selector.summary()["q"]
+    else:
+        found = fs.discover(X, y, fdr=max(RATES), n_jobs=1)
+        sets, q_values = [[int(name[1:]) for name in names] for names in found.sets], found.q_values
+    return {rate: sets[: sum(q <= rate for q in q_values)] for rate in RATES}
 
 
 def planted(n_seeds=40, *tables):

@@ -215,3 +215,13 @@ def test_the_command_prints_and_saves(frame, found, tmp_path, monkeypatch):
     refusal = run("--fdr 5")
     assert refusal.exit_code == 2
     assert "fdr must" in refusal.stderr
+
+
+def test_where_most_columns_matter_a_copy_is_one_signal_and_noise_is_none():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(200, 7))
+        X[:, 5], y = X[:, 0], X[:, :5].sum(axis=1) + rng.normal(size=200)
+        X[:, 6] -= np.c_[X[:, :5], y] @ np.linalg.lstsq(np.c_[X[:, :5], y], X[:, 6])[0]
+        sets = fs.Signals(fdr=0.3).fit(X, y).sets_
+        assert sorted(map(sorted, sets)) == [[0, 5], [1], [2], [3], [4]]

@@ -1,11 +1,13 @@
 """The target against one column."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from featsift.report.figures import _BLUE, _GREY, Drawing, _labels, _literal
+from featsift.report.figures import _BLUE, _GREY, _RED, Drawing, _labels, _literal
 from featsift.runtime.arrays import Floats
 from featsift.table.sample import spread_rows
 
@@ -13,8 +15,11 @@ _BINS, _MOST_POINTS, _MOST_LEVELS = 8, 300, 10
 _GAP = "(gap)"
 
 
-def effect(name: object, values: pd.Series, residuals: Floats) -> Drawing:
-    """Some of the rows, and the mean of `residuals` by level or by bin, with 95% intervals."""
+def effect(values: pd.Series, residuals: Floats, partner: pd.Series | None) -> Drawing:
+    """Some of the rows, and the mean of `residuals` by level or by bin, with 95% intervals.
+
+    With a `partner`, the means are drawn apart for its high and its low values.
+    """
 
     def draw(axes: Axes) -> None:
         is_text = isinstance(values.dtype, pd.CategoricalDtype)
@@ -23,15 +28,28 @@ def effect(name: object, values: pd.Series, residuals: Floats) -> Drawing:
         shown = spread_rows(len(values), min(len(values), _MOST_POINTS))
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(shown)) * by_level
         axes.plot(places[shown] + jitter, residuals[shown], ".", color=_GREY, markersize=3)
-        groups = pd.DataFrame({"x": places, "y": residuals}).groupby(bins)
-        centres, means, errors = groups["x"].median(), groups["y"].mean(), groups["y"].sem()
-        axes.errorbar(centres, means, 1.96 * errors.fillna(0), fmt="o", color=_BLUE, markersize=4)
-        if not by_level:
-            axes.plot(centres[centres.index >= 0], means[means.index >= 0], color=_BLUE)
-        axes.set_xlabel(_labels([name])[0], **_literal())
+        points = pd.DataFrame({"x": places, "y": residuals, "bin": bins})
+        if partner is None:
+            _draw_means(axes, points, _BLUE, not by_level)
+        else:
+            is_high, name = (partner > partner.mean()).to_numpy(), _labels([partner.name])[0]
+            high = _draw_means(axes, points[is_high], _RED, not by_level)
+            low = _draw_means(axes, points[~is_high], _BLUE, not by_level)
+            legend = axes.legend([high, low], [f"high {name}", f"low {name}"], fontsize=8)
+            for text in legend.get_texts():
+                text.set(**_literal())
+        axes.set_xlabel(_labels([values.name])[0], **_literal())
         axes.set_ylabel("Target (sd)")
 
     return Drawing(draw, width=3.8, height=2.3)
+
+
+def _draw_means(axes: Axes, points: pd.DataFrame, colour: str, are_joined: bool) -> Any:
+    bins = points.groupby("bin")
+    centres, means, errors = bins["x"].median(), bins["y"].mean(), bins["y"].sem().fillna(0)
+    if are_joined:
+        axes.plot(centres[centres.index >= 0], means[means.index >= 0], color=colour)
+    return axes.errorbar(centres, means, 1.96 * errors, fmt="o", color=colour, markersize=4)
 
 
 def _by_level(axes: Axes, values: pd.Series) -> tuple[Floats, Floats]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from featsift.evaluation.problem import Problem, prepare
@@ -104,9 +103,8 @@ def _describe(problem: Problem, findings: Findings, fdr: float, seed: int) -> Di
 
 
 def _profile(table: Table, signal: Signal) -> Profile:
-    lead = int(signal.members[0])
-    values, levels = table.columns([lead])[0], table.levels(lead)
-    if levels is None:
-        return Profile(pd.Series(values), signal.profile)
-    codes = np.nan_to_num(values, nan=-1).astype(np.int64)
-    return Profile(pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels))), signal.profile)
+    def series(column: int) -> pd.Series:
+        return table.take_columns([column]).to_frame().iloc[:, 0]
+
+    partner = None if signal.partner is None else series(signal.partner)
+    return Profile(series(int(signal.members[0])), signal.profile, partner)

@@ -25,10 +25,14 @@ _MOST_DRAWN, _MOST_PLOTTED = 60, 12
 
 
 class Profile(NamedTuple):
-    """Per row: a set's leading column, and what the other sets leave of the target."""
+    """Per row: a set's leading column, and what the other sets leave of the target.
+
+    `partner` is the column with which it acts jointly, if any.
+    """
 
     values: pd.Series
     residuals: Floats
+    partner: pd.Series | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -110,8 +114,7 @@ class Discoveries:
     def _drawings(self, most: int) -> list[Any]:
         from featsift.report.effects import effect
 
-        pairs = zip(self.sets[:most], self._profiles, strict=False)
-        return [effect(names[0], *profile) for names, profile in pairs]
+        return [effect(*profile) for profile in self._profiles[:most]]
 
     def to_html(self, *, whole_page: bool = True) -> str:
         """The report: one offline page without scripts."""

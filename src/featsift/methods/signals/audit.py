@@ -13,6 +13,7 @@ from featsift.methods.signals.question import ROWS_PER_TERM, Question
 from featsift.methods.signals.terms import N_BENDS, hinges
 from featsift.runtime.arrays import Floats, Ints, Mask
 
+_SIGNIFICANT = 0.05
 _BENT = 0.2  # The p-value from which a column's finer curves count.
 
 
@@ -49,6 +50,8 @@ class Audit:
         evidence, parts = _evidence(both, freedom)
         # The sandwich: noise may be larger where the term is large, or shared within a unit.
         robust = evidence / max(1.0, float(np.square(np.bincount(units, parts)).sum()))
+        if 2 * robust < special.chdtri(len(self.residuals), _SIGNIFICANT):
+            return 1.0  # Where most columns matter, the prior alone would carry the rest.
         cost = price(self.posterior.odds[lead] * self.n_sets * len(members), len(self.residuals))
         return max(0.0, float(special.expit(cost - robust) - special.expit(cost - assumed)))
 

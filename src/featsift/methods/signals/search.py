@@ -48,7 +48,8 @@ class Signal:
     """A set of columns, likeliest first. `doubt` is the chance that none of them matters.
 
     Each member has a direction, and a `likeness`: its absolute correlation with the first.
-    `profile` has, per row, what the other signals and the covariates leave of the target.
+    `profile` has, per row, what the other signals and the covariates leave of the target. If
+    the first member acts through a product, `partner` is the other factor.
     """
 
     members: Ints
@@ -56,6 +57,7 @@ class Signal:
     directions: list[Direction]
     likeness: Floats
     profile: Floats
+    partner: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +118,10 @@ def find_signals(table: Table, seed: int, given: Ints | None = None) -> Findings
         if (doubt := misses + audit.doubt(columns[own])) <= MOST_DOUBT:
             own = own[np.argsort(-probabilities[columns[own]], kind="stable")]
             directions, alike = _directions(audit, columns[own]), likeness(own[0], own)
-            signals.append(Signal(columns[own], doubt, directions, alike, profile))
-    signals.sort(key=lambda signal: signal.doubt)
+            factors = posterior.pool.columns[posterior.leading_terms[columns[own[0]]]].tolist()
+            partner = next((j for j in factors if j != columns[own[0]]), None)
+            signals.append(Signal(columns[own], doubt, directions, alike, profile, partner))
+    signals.sort(key=lambda signal: (signal.doubt, -signal.profile.var()))
     is_crowded = bool((posterior.draws[:, -1] >= 0).mean() > 0.5)
     return Findings(probabilities, freedom, len(question.outputs), signals, is_crowded)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from featsift.methods.association import SAME
 from featsift.runtime.arrays import Floats, Ints, Mask
 
 LEAST_LIKENESS, LARGEST_SET = 0.5, 10
@@ -15,7 +16,7 @@ def grow_sets(hits: Mask, likeness: Callable[[int, Ints], Floats]) -> list[Ints]
     """`hits` has a row per column and an entry per draw. The sets are disjoint, leader first.
 
     A member must stand in for the others: it is there when they are not. One that comes along
-    with them is a signal of its own, and is left to lead its own set.
+    with them is a signal of its own, and is left to lead its own set, unless it is a copy.
     """
     shares = hits.mean(axis=1)
     is_free, sets = shares >= _LEAST_GAIN / 2, []
@@ -24,12 +25,12 @@ def grow_sets(hits: Mask, likeness: Callable[[int, Ints], Floats]) -> list[Ints]
             continue
         is_free[lead] = False
         members, touched = [lead], hits[lead].copy()
-        near = np.flatnonzero(is_free)
-        if shares[lead] <= 1 - _LEAST_GAIN:
-            near = near[likeness(lead, near) >= LEAST_LIKENESS]
+        near = np.flatnonzero(is_free & (shares[lead] <= 1 - _LEAST_GAIN))
+        alike = likeness(lead, near)
+        near, are_copies = near[alike >= LEAST_LIKENESS], alike[alike >= LEAST_LIKENESS] >= SAME
         while len(near) and len(members) < LARGEST_SET:
             alone = hits[near][:, ~touched].sum(axis=1) / len(touched)
-            gains = np.where(2 * alone > shares[near], alone, 0)
+            gains = np.where(are_copies | (2 * alone > shares[near]), alone, 0)
             if gains.max() < _LEAST_GAIN:
                 break
             members.append(int(near[gains.argmax()]))
