@@ -92,6 +92,13 @@ def test_only_raw_counts_are_normalized(change, is_normalized):
     assert (problem.normalization is not None) == is_normalized
 
 
+def test_a_column_added_later_is_no_gene_but_a_renamed_one_is():
+    frame = as_marked(counts()).rename(columns={"g5": "TP53"}).assign(age=50 + np.arange(40) % 7)
+    problem = prepare(frame, "status")
+    assert "TP53" in problem.normalization.shares
+    assert problem.table.to_frame()["age"].tolist() == frame["age"].tolist()
+
+
 def test_a_plain_table_gets_a_check_that_names_the_option():
     def depth_checks(X, y, **options):
         return [c.message for c in fs.select(X, y, **QUICK, **options).checks if c.kind == "depth"]

@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 
 from featsift.evaluation.problem import Aside, Problem
-from featsift.table.counts import follows_target, looks_like_amounts, row_totals
+from featsift.table.counts import follows_target, row_totals
 
 
 class Depth(StrEnum):
@@ -29,7 +29,5 @@ def depth_finding(problem: Problem) -> Depth | None:
         totals = normalization.totals[problem.roles["target"].notna().to_numpy()]
         is_mended = problem.aside_as(Aside.FAINT) or np.median(totals) > 10 * table.n_columns
         return Depth.SHALLOW if not is_mended and follows_target(totals, table.y) else None
-    numbers = table.take_columns(np.flatnonzero(table.n_levels == 0))
-    if looks_like_amounts(numbers) and follows_target(row_totals(numbers), table.y):
-        return Depth.RAW
-    return None
+    raw = row_totals(table.take_columns(np.flatnonzero(table.n_levels == 0)))
+    return Depth.RAW if raw is not None and follows_target(raw, table.y) else None

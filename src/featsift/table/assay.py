@@ -14,8 +14,8 @@ class Assay:
     """Every column of numbers is a measurement, but for these.
 
     `annotations` came with the samples and often restate the label, so they are candidates only if
-    kept. `joined` columns are the user's own, from a sample sheet. `layer` is the one of an
-    AnnData object that the measurements came from.
+    kept. `joined` columns are the user's own, from a sample sheet or added later. `layer` is the
+    one of an AnnData object that the measurements came from.
     """
 
     annotations: Sequence[Hashable] = ()
@@ -33,11 +33,19 @@ class Assay:
             [name for name in marks.get(key, ()) if name in present]
             for key in ("annotations", "joined")
         )
-        return cls(annotations, joined, marks.get("layer"))
+        added = _added(X.columns.tolist(), set(marks.get("columns", "").split("\0")))
+        return cls(annotations, [*joined, *added], marks.get("layer"))
 
     def mark(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame.attrs[_KEY] = asdict(self)
+        # pandas copies attrs deeply at every step, which costs nothing for one long string.
+        frame.attrs[_KEY] = asdict(self) | {"columns": "\0".join(map(str, frame.columns.tolist()))}
         return frame
+
+
+def _added(names: list[Hashable], marked: set[str]) -> list[Hashable]:
+    """The new columns at either end. New names among the old ones are genes that were renamed."""
+    old = [j for j, name in enumerate(names) if str(name) in marked]
+    return names[: old[0]] + names[old[-1] + 1 :] if 2 * len(old) > len(names) else []
 
 
 def named_apart(annotations: pd.DataFrame, measured: Sequence[Hashable]) -> pd.DataFrame:

@@ -145,19 +145,18 @@ def looks_like_counts(table: Table) -> bool:
     return bool((values == np.rint(values)).mean() >= 0.5)
 
 
-def looks_like_amounts(table: Table) -> bool:
-    """Many columns that, bar a few, are neither logged nor scaled: a row's total has a meaning."""
+def row_totals(table: Table) -> Floats | None:
+    """None unless they have a meaning: many like columns, which are neither logged nor scaled."""
     if table.n_columns < _LEAST_COLUMNS:
-        return False
+        return None
     values = _some_values(table)
     if len(np.unique(values)) < _MOST_CODES or (values < 0).mean() > 0.02:
-        return False
-    is_whole = (values == np.rint(values)).mean() >= 0.5
-    return bool(is_whole or (table.n_columns >= 100 and values.max() >= _LARGEST_LOG))
-
-
-def row_totals(table: Table) -> Floats:
-    return _sums(table)[0]
+        return None
+    are_whole = (values == np.rint(values)).mean() >= 0.5
+    if not (are_whole or (table.n_columns >= 100 and values.max() >= _LARGEST_LOG)):
+        return None
+    totals, sums, _ = _sums(table)
+    return totals if 2 * sums.max() < sums.sum() else None
 
 
 def follows_target(totals: Floats, target: Target) -> bool:
