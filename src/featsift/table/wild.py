@@ -39,7 +39,10 @@ class Fences(NamedTuple):
         last = (ordered == ordered).sum(axis=1) - 1
         n_outer = np.minimum(np.maximum((last + 1) // strictness.one_in, 1), last.clip(0))
         each = np.arange(len(values))
-        return cls(ordered[each, n_outer], ordered[each, last - n_outer], strictness.reach)
+        low, high = ordered[each, n_outer], ordered[each, last - n_outer]
+        if (flat := np.flatnonzero(low == high)).size:  # New rows may still lie far from all these.
+            low[flat], high[flat] = np.fmin.reduce(values[flat], 1), np.fmax.reduce(values[flat], 1)
+        return cls(low, high, strictness.reach)
 
     def tame(self, values: Floats) -> Floats:
         """Move the wild values, in place. `values` has a row per column."""

@@ -59,7 +59,9 @@ def imitate(table: Table, n_steps: int, n_kept: int) -> Ints:
     teacher = ridge.fit(favoured)
     misses = np.square(teacher.left_out - pulls[:, ridge.judged]).mean(axis=0)
     noise = np.clip(np.average(misses, weights=weights[ridge.judged]), _LEAST_NOISE, 1)
-    roots, penalty = np.sqrt(weights), _PENALTY * len(weights) * np.sqrt(noise)
+    # With more rows than variables, the fit itself is sure enough.
+    width = min(1, len(features) / len(weights)) ** 2
+    roots, penalty = np.sqrt(weights), _PENALTY * len(weights) * np.sqrt(noise) * width
     lesson = teacher.scores(favoured) * roots
     luck = np.sqrt(variables.dimensions)
     return forward_ridge(features * roots, owners, luck, lesson, penalty, n_kept, n_steps)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.association import SAME, association
-from featsift.methods.auto.counts import is_mostly_empty, order_by_counting
 from featsift.methods.auto.gains import (
     agreements,
     deal_batches,
@@ -34,8 +33,6 @@ _REDUNDANCY_COST = 0.7  # In sds of the gains, for a column that repeats a chose
 
 def by_neighbours(table: Table, n_steps: int, n_kept: int, seed: int) -> Ints:
     """Order a table whose kept columns come first, and then the others by relevance."""
-    if is_mostly_empty(table, np.arange(n_kept, table.n_columns)):
-        return order_by_counting(table, n_kept)
     rng = generator(seed)
     if len(rows := draw_rows(table.y, rng)) < table.n_rows:
         table = table.take_rows(rows)

@@ -28,7 +28,7 @@ SEARCHES = ("auto", "trees", "linear", "path", "neighbors")
 _IN_ORDER = {"linear": imitate, "path": average_path}
 _ROWS_PER_CLASS = 400
 _SCREENED, _MOST_VARIABLES, _MOST_STEPS = 2_000, 4_000, 100
-_ROWS_FOR_TREES, _TREE_DIMENSIONS = 500, 5  # Each dimension of the target needs trees of its own.
+_ROWS_FOR_TREES, _TREE_DIMENSIONS = 300, 5  # Each dimension of the target needs trees of its own.
 
 
 @dataclass(eq=False, repr=False)
@@ -72,7 +72,7 @@ class Auto(Selector):
         if self.search != "auto":
             return self.search
         n_rows = sample_size(table)
-        is_tall = n_rows >= 2 * min(table.n_columns, _SCREENED)
+        is_tall = n_rows >= min(4 * table.n_columns, 2 * _SCREENED)
         if is_tall and table.y.dimensions <= min(n_rows // _ROWS_FOR_TREES, _TREE_DIMENSIONS):
             return "trees"
         if isinstance(table.y, Survival):
