@@ -8,11 +8,13 @@ from featsift.methods.abilities import Abilities
 from featsift.models.covariates import (
     Span,
     levelled,
+    overlap_weights,
     residual_columns,
     residual_target,
     with_offsets,
 )
 from featsift.runtime.arrays import Mask
+from featsift.table.rows import Rows
 from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.several import Several
@@ -33,18 +35,27 @@ def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
         span = None if table.rows.covariates is None else Span(table.rows)
         if span is not None:
             table, is_fixed = residual_columns(table, span, clip)
-        rows = replace(table.rows, covariates=None)
-        if has_target:
-            target = rows.y if rows.offsets is None else residual_target(rows, span)
-            if not (can.uses_basis and isinstance(target, Several)):
-                target = target.stand_in(rows.weights)
-            if can.sees_spread and rows.offsets is not None and rows.y.task != Amounts.task:
-                target = levelled(target, rows.offsets)
-            rows = replace(rows, target=target, offsets=None)
-        table = replace(table, rows=rows)
+        rows = _plain_rows(table.rows, can, span) if has_target else table.rows
+        table = replace(table, rows=replace(rows, covariates=None, offsets=None))
     if can.weights == "copied" and table.rows.weights is not None:
         table = copied(table, table.rows.weights)
     return table, is_fixed
+
+
+def _plain_rows(rows: Rows, can: Abilities, span: Span | None) -> Rows:
+    """A target that a filter can rank against, in which the offsets have no part.
+
+    A residual of classes or counts betrays its offset by its very value. A method that sees more
+    than means would then choose whatever follows the covariates.
+    """
+    if rows.offsets is not None and can.sees_spread and can.takes_weights and rows.y.n_classes:
+        return replace(rows, target=rows.y.compact(), weights=overlap_weights(rows))
+    target = rows.y if rows.offsets is None else residual_target(rows, span)
+    if not (can.uses_basis and isinstance(target, Several)):
+        target = target.stand_in(rows.weights)
+    if rows.offsets is not None and can.sees_spread and rows.y.task != Amounts.task:
+        target = levelled(target, rows.offsets)
+    return replace(rows, target=target)
 
 
 def _with_moderate_target(table: Table) -> Table:

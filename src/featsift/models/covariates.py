@@ -16,12 +16,13 @@ from featsift.table.scaling import standardize_columns
 from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
-from featsift.table.targets.loss import constant_raw, derivatives
+from featsift.table.targets.loss import LINKS, constant_raw, derivatives
 from featsift.table.targets.several import Several
 
 _NOTHING_LEFT = 1e-14  # Of a variance.
 _MOST_LEVELS, _ROWS_PER_LEVEL = 200, 3
 _ROWS_PER_KIND = 5
+_LEAST_CHANCE = 1e-4
 
 
 def as_covariates(table: Table) -> Covariates:
@@ -169,12 +170,20 @@ def residual_target(rows: Rows, span: Span | None) -> Target:
     return Several(pulls.T, rows.y.title, tuple(range(len(pulls))), np.ones(len(pulls)), None)
 
 
-def levelled(target: Target, offsets: Floats) -> Target:
-    """Residuals as ranks among the rows with like offsets, ties in a fixed random order.
+def overlap_weights(rows: Rows) -> Floats:
+    """Weights under which the classes are equally common whatever the offsets.
 
-    A residual of classes or counts betrays its offset by its very value. A method that sees more
-    than means would then choose whatever columns follow the covariates.
+    Of two classes, a row's weight is the size of its residual.
     """
+    loss, classes = rows.loss(), rows.y.values
+    rarity = 1 / LINKS[loss.link](constant_raw(loss, rows.offsets)).clip(_LEAST_CHANCE)
+    weights = rarity[np.arange(len(classes)), classes] / rarity[:, np.unique(classes)].sum(axis=1)
+    weights *= loss.weights
+    return np.asarray(weights * (loss.weights.sum() / weights.sum()))
+
+
+def levelled(target: Target, offsets: Floats) -> Target:
+    """Residuals as ranks among the rows with like offsets, ties in a fixed random order."""
     if target.task != Amounts.task:
         return target
     n_rows, by = len(offsets), offsets[:, 0].round(9)
