@@ -27,19 +27,22 @@ class SuitedModel(ScoringModel):
         """The small subsets share one choice, made on their middle one, and so do the others."""
         pairs = zip(subsets, linear_fits(training, subsets), strict=True)
         bands = groupby(pairs, lambda pair: len(pair[0]) > _FEW_COLUMNS)
-        return [each for _, band in bands for each in _best(training, *zip(*band, strict=True))]
+        found = (_best(training, len(subsets), *zip(*band, strict=True)) for _, band in bands)
+        return [scorer for band in found for scorer in band]
 
 
-def _best(training: Forms, subsets: Sequence[Ints], lines: Sequence[RidgeFit]) -> Sequence[Scorer]:
+def _best(
+    training: Forms, n_fits: int, subsets: Sequence[Ints], lines: Sequence[RidgeFit]
+) -> Sequence[Scorer]:
     middle, judged, n_rows = len(subsets) // 2, training.ridge.judged, training.table.n_rows
     probe, leader, curve = subsets[middle], lines[middle].left_out, None
-    if n_rows * len(subsets) <= _MOST_KERNEL_ROWS:
+    if n_rows * n_fits <= _MOST_KERNEL_ROWS:
         curve, left_out = kernel_fit(training, probe)
         is_better = _is_clearly_better(training, judged, left_out, leader)
         curve, leader = (curve, left_out) if is_better else (None, leader)
     if n_rows >= max(_ROWS_FOR_TREES, len(probe)):
         held = held_rows(training)
-        schedule, raw = try_trees(training, probe, held, len(subsets))
+        schedule, raw = try_trees(training, probe, held, n_fits)
         if _is_clearly_better(training, held, raw, leader.take(judged.searchsorted(held), axis=1)):
             return [tree_fit(training, own, schedule) for own in subsets]
     if curve is not None:
@@ -49,6 +52,7 @@ def _best(training: Forms, subsets: Sequence[Ints], lines: Sequence[RidgeFit]) -
 
 def _is_clearly_better(training: Forms, rows: Ints, rival: Floats, leader: Floats) -> bool:
     """By a standard error, so that the simpler model wins a tie."""
-    loss = training.table.rows.take(rows).loss()
+    is_all = len(rows) == training.table.n_rows
+    loss = training.ridge.loss if is_all else training.table.rows.take(rows).loss()
     gains = row_losses(loss, leader) - row_losses(loss, rival)
     return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
