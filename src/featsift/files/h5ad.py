@@ -33,7 +33,7 @@ def read_h5ad(path: Path, request: Request) -> pd.DataFrame:
     return source.assay.mark(pd.concat([genes, source.frame], axis=1))
 
 
-def read_cells(
+def read_anndata(
     path: Path, request: Request, sheet: pd.DataFrame | None, target: str | None
 ) -> tuple[Any, pd.Series | None]:
     """The AnnData object and the target. A frame of a large matrix would need thrice the memory."""

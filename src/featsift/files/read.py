@@ -127,7 +127,7 @@ def read_dataset(
     elif suffix_of(path) == ".h5ad":
         sheet = _read_sheet(request)
         with _naming(path):
-            X, y = h5ad.read_cells(path, request, sheet, target)
+            X, y = h5ad.read_anndata(path, request, sheet, target)
     else:
         X, y = _read_frame(path, request), None
         _check_text_option(request)
