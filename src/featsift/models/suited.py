@@ -27,32 +27,37 @@ class SuitedModel(ScoringModel):
         """The small subsets share one choice, made on their middle one, and so do the others."""
         pairs = zip(subsets, linear_fits(training, subsets), strict=True)
         bands = groupby(pairs, lambda pair: len(pair[0]) > _FEW_COLUMNS)
-        found = (_best(training, len(subsets), *zip(*band, strict=True)) for _, band in bands)
-        return [scorer for band in found for scorer in band]
+        found: list[Scorer] = []
+        for band in reversed([list(band) for _, band in bands]):
+            # A curve need not prove itself twice, or the change would pass for the columns' gain.
+            n_errors = not found or isinstance(found[0], LinearScorer)
+            found[:0] = _best(training, len(subsets), n_errors, *zip(*band, strict=True))
+        return found
 
 
 def _best(
-    training: Forms, n_fits: int, subsets: Sequence[Ints], lines: Sequence[RidgeFit]
+    training: Forms, n_fits: int, n_errors: int, subsets: Sequence[Ints], lines: Sequence[RidgeFit]
 ) -> Sequence[Scorer]:
     middle, judged, n_rows = len(subsets) // 2, training.ridge.judged, training.table.n_rows
     probe, leader, curve = subsets[middle], lines[middle].left_out, None
     if n_rows * n_fits <= _MOST_KERNEL_ROWS:
         curve, left_out = kernel_fit(training, probe)
-        is_better = _is_clearly_better(training, judged, left_out, leader)
+        is_better = _is_better(training, judged, left_out, leader, n_errors)
         curve, leader = (curve, left_out) if is_better else (None, leader)
     if n_rows >= max(_ROWS_FOR_TREES, len(probe)):
         held = held_rows(training)
         schedule, raw = try_trees(training, probe, held, n_fits)
-        if _is_clearly_better(training, held, raw, leader.take(judged.searchsorted(held), axis=1)):
+        leader = leader.take(judged.searchsorted(held), axis=1)
+        if _is_better(training, held, raw, leader, n_errors):
             return [tree_fit(training, own, schedule) for own in subsets]
     if curve is not None:
         return [curve if own is probe else kernel_fit(training, own)[0] for own in subsets]
     return [LinearScorer(own, fit.coef) for own, fit in zip(subsets, lines, strict=True)]
 
 
-def _is_clearly_better(training: Forms, rows: Ints, rival: Floats, leader: Floats) -> bool:
-    """By a standard error, so that the simpler model wins a tie."""
+def _is_better(training: Forms, rows: Ints, rival: Floats, leader: Floats, n_errors: int) -> bool:
+    """By so many standard errors, so that the simpler model wins a tie."""
     is_all = len(rows) == training.table.n_rows
     loss = training.ridge.loss if is_all else training.table.rows.take(rows).loss()
     gains = row_losses(loss, leader) - row_losses(loss, rival)
-    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+    return bool(gains.mean() > n_errors * gains.std() / np.sqrt(len(gains)))
