@@ -26,7 +26,7 @@ class Depth(StrEnum):
 def depth_finding(problem: Problem) -> Depth | None:
     table, normalization = problem.table, problem.normalization
     if normalization is not None:
-        totals = normalization.totals[problem.roles["target"].notna().to_numpy()]
+        totals = normalization.totals[problem.used]
         is_mended = problem.aside_as(Aside.FAINT) or np.median(totals) > 10 * table.n_columns
         return Depth.SHALLOW if not is_mended and follows_target(totals, table.y) else None
     raw = row_totals(table.take_columns(np.flatnonzero(table.n_levels == 0)))

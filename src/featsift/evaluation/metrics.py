@@ -96,6 +96,13 @@ class Metric:
     def needs_probabilities(self) -> bool:
         return any(word in self.name for word in ("log_loss", "brier", "_ov", "top_k"))
 
+    @property
+    def takes_weights(self) -> bool:
+        if self.scorer is None:
+            return True
+        own = inspect.signature(getattr(self.scorer, "_score_func", self.scorer)).parameters
+        return "sample_weight" in own or any(p.kind is p.VAR_KEYWORD for p in own.values())
+
 
 def as_metric(scoring: Any, target: Target) -> Metric:
     if scoring is None:

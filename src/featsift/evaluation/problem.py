@@ -1,8 +1,7 @@
-"""The user's table with each column's role settled: target, group, time, id or candidate."""
+"""The user's table with each column's role settled: target, covariate, id, candidate and so on."""
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from itertools import chain
 from typing import Any
 
@@ -10,45 +9,41 @@ import numpy as np
 import pandas as pd
 
 from featsift.evaluation.folds import Fold, given_folds, is_count, make_folds, with_ties
+from featsift.evaluation.outcome import as_outcome, split_outcome
+from featsift.evaluation.roles import Aside, Named, assign_roles, blocks_among, with_whole_blocks
 from featsift.evaluation.together.find import Together, find_together
 from featsift.evaluation.together.keys import date_keys, outside_keys
 from featsift.evaluation.together.subjects import Key
-from featsift.runtime.arrays import Ints, Mask
+from featsift.methods.roles import listed
+from featsift.models.covariates import as_covariates, check_something_is_left
+from featsift.runtime.arrays import Floats, Mask
 from featsift.table.column import as_series
-from featsift.table.convert import check_length
+from featsift.table.convert import as_table, check_length, is_lazy
 from featsift.table.counts import Normalization, faint_columns, normalized
 from featsift.table.identifiers import IdKind, find_identifiers
 from featsift.table.names import listing
-from featsift.table.source import Sample, Source, as_source
+from featsift.table.source import Sample, as_source
 from featsift.table.table import Table
-from featsift.table.targets.kinds import as_target
+from featsift.table.weights import as_weights
+
+__all__ = ["Aside", "Problem", "prepare", "prepare_as_given"]
 
 _TIES = ("group", "time")
 
 
-class Aside(StrEnum):
-    """Why the user's options rule a column out, in the words of `summary()`."""
-
-    TARGET = "the target column"
-    GROUP = "the group column"
-    TIME = "the time column"
-    DROPPED = "dropped"
-    ANNOTATION = "describes the samples"
-    FAINT = "too few counts to be free of depth"
-    NAMESAKE = "has the name of the series given as the target"
-
-
 @dataclass(frozen=True)
 class Problem:
-    """`table` holds the candidate columns, on the labelled rows of the `sample`.
+    """`table` holds the candidate columns, on those rows of the `sample` that are `used`.
 
-    The columns in `set_aside` are no candidates. `roles` holds the target, and any group and time,
-    for all the sample's rows. `together` tells of rows that were found to belong together, and
-    `dates` has the columns that could put them in order.
+    The columns in `set_aside` are no candidates. For all the sample's rows, `targets` has each
+    target, and `roles` the first as "target", with any "event", "weight", "group" and "time".
+    `together` tells of rows that were found to belong together, and `dates` has the columns that
+    could put them in order.
     """
 
     sample: Sample
     table: Table
+    used: Mask
     keep: list[Hashable] = field(default_factory=list)
     set_aside: dict[Hashable, Aside | IdKind] = field(default_factory=dict)
     roles: dict[str, pd.Series] = field(default_factory=dict)
@@ -56,6 +51,19 @@ class Problem:
     together: Together = field(default_factory=Together)
     normalization: Normalization | None = None
     dates: list[Key] = field(default_factory=list)
+    targets: list[pd.Series] = field(default_factory=list)
+    blocks: dict[Hashable, list[Hashable]] = field(default_factory=dict)
+    n_weightless: int = 0
+
+    @property
+    def covariates(self) -> list[Hashable]:
+        found = self.table.rows.covariates
+        return [] if found is None else list(found.names)
+
+    @property
+    def selector_roles(self) -> dict[str, Any]:
+        """A selector's parameters for this table, whose rows bring the covariates."""
+        return {"keep": self.keep or None, "adjust": None, "blocks": self.blocks or None}
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -64,7 +72,8 @@ class Problem:
     @property
     def input_names(self) -> list[Hashable]:
         """The columns of X, without the target."""
-        return [n for n in self.sample.source.names if self.set_aside.get(n) is not Aside.TARGET]
+        outcomes = Aside.TARGET, Aside.EVENT
+        return [n for n in self.sample.source.names if self.set_aside.get(n) not in outcomes]
 
     def aside_as(self, reason: Aside) -> list[Hashable]:
         return [name for name, its_reason in self.set_aside.items() if its_reason is reason]
@@ -85,10 +94,9 @@ class Problem:
             return make_folds(self.table.rows, int(cv), seed)
         if self.sample.whole is not None and not hasattr(cv, "split"):
             raise ValueError("On a Dask table, cv must be a number of folds or a splitter.")
-        is_labelled, group = _is_labelled(self.roles["target"]), self.roles.get("group")
-        places = np.flatnonzero(is_labelled)
+        places, group = np.flatnonzero(self.used), self.roles.get("group")
         groups = None if group is None else group.iloc[places]
-        return given_folds(cv, self.table.rows, groups, places, len(is_labelled))
+        return given_folds(cv, self.table.rows, groups, places, len(self.used))
 
     def _candidates(self, table: Table | None) -> Table | None:
         return table and table.only(table.locate(self.table.names(), "X"))
@@ -100,30 +108,71 @@ def prepare(
     *,
     keep: Any = None,
     drop: Any = None,
+    adjust: Any = None,
+    blocks: Any = None,
+    event: Any = None,
+    weight: Any = None,
     task: str = "auto",
     normalize: str | None = "auto",
     seeks_together: bool = True,
     **ties: Any,
 ) -> Problem:
-    """`y` and the `ties`, `group` and `time`, are each a column's name, or a value per row."""
-    sample = as_source(X).sample({"target": y, **ties}, task, skips_unlabelled=True)
-    return _together(sample, lambda each: _pose(each, keep, drop, normalize), seeks_together)
+    """`y`, `event`, `weight` and the `ties`, `group` and `time`, are each a column's name, or a
+    value per row. Several targets are a list of names, or a frame.
+    """
+    source, named = as_source(X), Named(keep, drop, adjust, blocks)
+    roles = {"target": y, "event": event, "weight": weight, **ties}
+    if is_lazy(X):
+        roles["target"] = _only_target(X, roles, named, task)
+    sample = source.sample(roles, task, skips_unlabelled=True)
+    return _together(sample, lambda each: _pose(each, named, normalize), seeks_together)
 
 
-def prepare_as_given(X: Any, y: Any, groups: Any, task: str, seeks_together: bool) -> Problem:
+def prepare_as_given(
+    X: Any, y: Any, groups: Any, weights: Any, adjust: Any, task: str, seeks_together: bool
+) -> Problem:
     """For a transformer, to which every column is a candidate and a missing label an error."""
-    sample = as_source(X).sample({"target": y, "group": groups}, task, skips_unlabelled=False)
+    roles = {"target": y, "group": groups, "weight": weights}
+    if is_lazy(X):
+        _only_target(X, roles, Named(adjust=adjust), task)
+    sample = as_source(X).sample(roles, task, skips_unlabelled=False)
     return _together(sample, _pose_as_given, seeks_together, spares_columns=True)
 
 
+def _only_target(X: Any, roles: dict[str, Any], named: Named, task: str) -> Any:
+    """Of a Dask table, which can have no other kind of target, and no weights or covariates."""
+    targets, event = split_outcome(as_source(X), roles["target"], roles.get("event"))
+    asked = {
+        "survival": event is not None or task == "survival",
+        "counts": task == "count",
+        "several targets": len(targets) > 1,
+        "weights": roles["weight"] is not None,
+        "covariates (adjust)": bool(listed(named.adjust)),
+    }
+    for what in filter(asked.get, asked):
+        raise ValueError(
+            f"No method takes {what} on Dask. Give it the rows, or a sample of them, in memory."
+        )
+    return targets[0] if targets else None
+
+
 def _pose_as_given(sample: Sample) -> Problem:
-    table = sample.source.table(sample.roles["target"], sample.task)
+    X, given = sample.source.given, sample.roles
+    table = with_ties(sample.source.table(given["target"], sample.task), X, group=given["group"])
+    roles, used = {"target": pd.Series(np.zeros(table.n_rows))}, np.ones(table.n_rows, bool)
+    if given["group"] is not None:
+        roles["group"] = as_series(given["group"], "groups")
+    if given["weight"] is not None:
+        weights = as_weights(given["weight"], X, table, "sample_weight")
+        used = weights > 0
+        table = table.take_rows(np.flatnonzero(used))
+        table = table.with_rows(target=table.y.compact(), weights=_unless_ones(weights[used]))
     table.y.check_varies()
-    table = with_ties(table, sample.source.given, group=sample.roles["group"])
-    roles = {"target": pd.Series(np.zeros(table.n_rows))}
-    if sample.roles["group"] is not None:
-        roles["group"] = as_series(sample.roles["group"], "groups")
-    return Problem(sample, table, roles=roles)
+    return Problem(sample, table, used, roles=roles)
+
+
+def _unless_ones(weights: Floats) -> Floats | None:
+    return None if (weights == 1).all() else weights
 
 
 def _together(
@@ -149,14 +198,15 @@ def _together(
             if found.times is not None and table.rows.times is None:
                 table = table.with_rows(times=np.arange(table.n_rows, dtype=np.float64))
     key = None if spares_columns else found.subject
-    if key and key.is_label and key.name in table.names():
+    in_blocks = chain.from_iterable(problem.blocks.values())
+    if key and key.is_label and key.name in table.names() and key.name not in in_blocks:
         problem.set_aside[key.name] = IdKind.SUBJECT
         table = _without(table, [key.name])
     return replace(problem, table=table, together=found)
 
 
 def _search(problem: Problem) -> Together:
-    rows = np.flatnonzero(_is_labelled(problem.roles["target"]))
+    rows = np.flatnonzero(problem.used)
     ruled_out = map(problem.aside_as, (Aside.DROPPED, Aside.ANNOTATION))
     outside = outside_keys(problem.sample.source, chain(problem.identifiers, *ruled_out), rows)
     return find_together(problem.table, outside, problem.keep, problem.dates)
@@ -179,14 +229,12 @@ def _without(table: Table, names: Collection[Hashable]) -> Table:
     return table.take_columns(left)
 
 
-def _is_labelled(labels: pd.Series) -> Mask:
-    return np.asarray(labels.notna())
-
-
-def _pose(sample: Sample, keep: Any, drop: Any, normalize: str | None) -> Problem:
-    source = sample.source
-    kept = source.find(keep, "keep")
-    roles, set_aside = _assign_roles(source, sample.roles, kept, drop)
+def _pose(sample: Sample, named: Named, normalize: str | None) -> Problem:
+    source, found = sample.source, assign_roles(sample.source, sample.roles, named)
+    roles, kept = found.values, found.kept
+    set_aside: dict[Hashable, Aside | IdKind] = dict(found.set_aside)
+    if len(set_aside) == len(source.names):
+        raise ValueError("No column is left to choose from: each has a role, or is dropped.")
     table = source.without(set_aside)
     for role, series in roles.items():
         check_length(table, len(series), "y" if role == "target" else role)
@@ -197,66 +245,59 @@ def _pose(sample: Sample, keep: Any, drop: Any, normalize: str | None) -> Proble
     ids = {name: kind for name, kind in ids.items() if name not in kept}
     table, normalization = normalized(table, sample, normalize, ids)
 
-    n_rows, rows = table.n_rows, np.arange(table.n_rows)
-    if "target" in roles:
-        table, rows = _with_target(table, roles["target"], sample.task)
+    is_labelled = _labelled(found.targets, roles.get("event"), table.n_rows)
+    used, weights = is_labelled, None
+    if (given := roles.get("weight")) is not None:
+        given = given if is_labelled.all() else given.astype(object).where(is_labelled, 0)
+        weights = as_weights(given.infer_objects(), None, table, "weight (--weight)")
+        used = weights > 0
+        weights = _unless_ones(weights[used])
+    rows = np.flatnonzero(used)
+    table = (table if used.all() else table.take_rows(rows)).with_rows(weights=weights)
+    if found.covariates:
+        covariates = as_covariates(as_table(source.columns(found.covariates)))
+        table = table.with_rows(covariates=covariates.take(rows))
+    if found.targets:
+        event = roles["event"].iloc[rows] if "event" in roles else None
+        targets = [each.iloc[rows] for each in found.targets]
+        table = table.with_rows(target=as_outcome(targets, event, weights, sample.task, table))
+        table.y.check_varies()
+        if found.covariates:
+            check_something_is_left(table.rows)
     if faint := set(faint_columns(table, normalization, rows)).difference(kept, ids):
         set_aside |= {name: Aside.FAINT for name in table.names() if name in faint}
         table = _without(table, faint)
     table = with_ties(table, None, **{r: roles[r].iloc[rows] for r in _TIES if r in roles})
     table = _without(table, ids) if ids else table
+    blocks = blocks_among(found.blocks, table.names()) if found.blocks else {}
     return Problem(
         sample,
         table,
-        kept,
+        used,
+        with_whole_blocks(kept, blocks),
         set_aside | ids,
         roles,
-        n_unlabelled=sample.n_unlabelled + n_rows - len(rows),
+        n_unlabelled=sample.n_unlabelled + int((~is_labelled).sum()),
         normalization=normalization,
         dates=date_keys(source, table, rows),
+        targets=found.targets,
+        blocks=blocks,
+        n_weightless=int(is_labelled.sum()) - len(rows),
     )
+
+
+def _labelled(targets: list[pd.Series], event: pd.Series | None, n_rows: int) -> Mask:
+    """The rows that have every target, and any event."""
+    found = np.ones(n_rows, bool)
+    for labels in targets if event is None else [*targets, event]:
+        if labels.isna().all():
+            raise ValueError(f"The target {labels.name!r} is missing in every row.")
+        found &= labels.notna().to_numpy()
+    if not found.any():
+        raise ValueError("No row has a value for all the targets, and any event.")
+    return found
 
 
 def _named_ids(table: Table) -> dict[Hashable, IdKind]:
     found = find_identifiers(table)
     return dict(zip(table.names(list(found)), found.values(), strict=True))
-
-
-def _assign_roles(
-    source: Source, given: dict[str, Any], kept: list[Hashable], drop: Any
-) -> tuple[dict[str, pd.Series], dict[Hashable, Aside | IdKind]]:
-    """Each role's values, and the reason for each column that the user's options rule out."""
-    roles: dict[str, pd.Series] = {}
-    set_aside: dict[Hashable, Aside | IdKind] = {}
-    for role, values in given.items():
-        if values is None:
-            continue
-        roles[role], name = source.role(values, role)
-        if set_aside.get(name) is Aside.TARGET:
-            raise ValueError(f"{name!r} cannot be both the target and the {role} column.")
-        if name is not None:
-            set_aside[name] = Aside[role.upper()]
-    for name in source.find(drop, "drop"):
-        set_aside.setdefault(name, Aside.DROPPED)
-    # `select(df, df["status"] == "ill")` must not find the answer among the candidates.
-    namesake = roles["target"].name if "target" in roles else None
-    if isinstance(namesake, str) and namesake in source.names:
-        set_aside.setdefault(namesake, Aside.NAMESAKE)
-    for name in source.assay.annotations if source.assay else ():
-        set_aside.setdefault(name, Aside.ANNOTATION)
-    for name in kept:
-        if (reason := set_aside.pop(name, None)) in (Aside.DROPPED, Aside.TARGET):
-            raise ValueError(f"keep (--keep) names {name!r}, which is {reason}.")
-    return roles, set_aside
-
-
-def _with_target(table: Table, labels: pd.Series, task: str) -> tuple[Table, Ints]:
-    """The table on its labelled rows, and those rows."""
-    rows = np.flatnonzero(_is_labelled(labels))
-    if not len(rows):
-        raise ValueError(f"The target {labels.name!r} is missing in every row.")
-    if len(rows) < table.n_rows:
-        table = table.take_rows(rows)
-    target = as_target(labels.iloc[rows], task, table)
-    target.check_varies()
-    return table.with_rows(target=target), rows

@@ -43,11 +43,12 @@ class Validation(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """The `columns` that one `setting`'s `ranking` gives for the chosen size."""
+    """The `columns` that one `setting`'s `ranking` gives for the size `k`, which counts blocks."""
 
     setting: int
     ranking: Selector
     columns: Ints
+    k: int
 
 
 @dataclass(frozen=True)
@@ -137,14 +138,16 @@ class Procedure:
             choices = [(best, int(k))]
         needed = sorted({setting for setting, _ in choices})
         rankings = dict(zip(needed, self.rank(table, needed), strict=True))
-        return [Pick(i, rankings[i], rankings[i].subset(k)) for i, k in choices]
+        return [
+            Pick(i, rankings[i], rankings[i].subset(k), min(k, rankings[i].k_)) for i, k in choices
+        ]
 
     def judge_for(self, pick: Pick, curves: Sequence[Curve]) -> Judge:
         """The pick's judge, with its model calibrated as the curve found at that size."""
         judge = self.settings[pick.setting].judge
         if not curves or (slopes := curves[pick.setting].slopes) is None:
             return judge
-        slope = float(np.interp(len(pick.columns), curves[pick.setting].ks, slopes))
+        slope = float(np.interp(pick.k, curves[pick.setting].ks, slopes))
         return replace(judge, model=judge.model.with_slope(slope))
 
     def final_pick(self, whole: Table, curves: Sequence[Curve]) -> Pick:

@@ -19,6 +19,7 @@ from featsift.evaluation.procedure import N_FOLDS, Procedure, Setting, size_limi
 from featsift.methods.base import Selector
 from featsift.methods.factory import make_selector
 from featsift.methods.transformer import ColumnKeeper
+from featsift.models.covariates import as_covariates
 from featsift.models.pipelines import with_columns_named
 from featsift.runtime.options import check_choice
 from featsift.runtime.seeds import Seed, as_seed
@@ -85,17 +86,25 @@ class SelectCV(ColumnKeeper):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """With `groups` and a number for `cv`, no group is split between training and test rows."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        """With `groups` and a number for `cv`, no group is split between training and test rows.
+
+        `sample_weight` counts in ranking, fitting and scoring.
+        """
         check_choice("rule", self.rule, RULES)
         check_tolerance(self.tolerance)
         selector, seed = make_selector(self.selector), as_seed(self.random_state)
+        selector.check_roles(sample_weight is not None, False, True)
         with threads(self.n_jobs):
-            problem = prepare_as_given(X, y, groups, selector.task, is_count(self.cv))
+            problem = prepare_as_given(
+                X, y, groups, sample_weight, selector.adjust, selector.task, is_count(self.cv)
+            )
             table, grid = problem.table, list(ParameterGrid(self.param_grid or {}))
+            if len(covariates := selector.roles(table).covariates):
+                table = table.with_rows(covariates=as_covariates(table.take_columns(covariates)))
             least, most = size_limits(selector, table, self.max_k)
             estimator = with_columns_named(self.estimator, table.names())
-            judge = Judge.of(estimator, self.scoring, table.y, seed)
+            judge = Judge.of(estimator, self.scoring, table.y, seed, table.rows.weights is not None)
             folds = problem.folds(N_FOLDS if self.cv is None else self.cv, seed)
             settings = [_as_setting(params, selector, judge) for params in grid]
             sizes = np.arange(least, most + 1)
@@ -108,7 +117,7 @@ class SelectCV(ColumnKeeper):
                 tolerance=self.tolerance,
             )
             curves = procedure.ranked_on(problem.rest).validate(table, folds).curves
-            best, self.selector_, self.order_ = procedure.final_pick(problem.whole, curves)
+            best, self.selector_, self.order_, _ = procedure.final_pick(problem.whole, curves)
         self._curve, choice = curves[best], curves[best].choose(self.rule, self.tolerance)
         self.k_, self.scores_ = int(self._curve.ks[choice]), self.selector_.scores_
         self.best_params_, self.best_score_ = grid[best], float(self._curve.means[choice])
@@ -122,7 +131,8 @@ class SelectCV(ColumnKeeper):
         check_is_fitted(self, "order_")
         rows = self.selector_.summary(all_columns=True).set_index("feature", drop=False)
         names = column_names(self._names, self.order_)
-        return rows.loc[names].reset_index(drop=True).assign(rank=np.arange(1, self.k_ + 1))
+        ranks = rows.loc[names, "rank"]
+        return rows.loc[names].reset_index(drop=True).assign(rank=pd.factorize(ranks)[0] + 1)
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of the score against k."""
@@ -142,6 +152,8 @@ def _as_setting(params: dict[str, Any], selector: Selector, judge: Judge) -> Set
     own = {
         n.removeprefix("selector__"): v for n, v in params.items() if not n.startswith(_ESTIMATOR)
     }
+    for name in own.keys() & {"adjust", "blocks"}:
+        raise ValueError(f"param_grid cannot set {name}: the scores would answer other questions.")
     if "k" in own:
         raise ValueError("param_grid cannot set k: every k up to max_k is scored.")
     make_selector(selector, **own).check()

@@ -10,7 +10,8 @@ from featsift.evaluation.curve import Curve
 from featsift.evaluation.folds import thinned
 from featsift.evaluation.judge import Judge
 from featsift.methods.shaping import as_ranks, is_heavy_tailed
-from featsift.models.base import ConstantModel, Outputs, Prediction
+from featsift.models.adjusted import fit_adjusted
+from featsift.models.base import Outputs, Prediction
 from featsift.models.descent import calibrate
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.rows import Rows
@@ -55,15 +56,18 @@ def sweep(
     # A method that decides for itself gives the same set for all the larger sizes.
     n_repeats = sum(len(own) == len(subsets[-1]) for own in subsets) - 1
     places = places[: len(places) - n_repeats]
-    is_empty = not all(map(len, subsets))
-    fitted = (ConstantModel() if is_empty else judge.model).fit(training, places)
-    guess = ConstantModel().fit(training, [columns[:0]]) if needs_chance else None
+    fitted = fit_adjusted(judge.model, training, places)
+    guess = None
+    if needs_chance:
+        guess = fit_adjusted(judge.model, training.take_columns(columns[:0]), [columns[:0]])
     found = []
     for rows, test in zip(tests, tested, strict=True):
         predictions = fitted.predict(test)
         raw = [each for each in predictions if is_coarse and isinstance(each, Outputs) and each.raw]
         scores = [] if raw else [_score(judge, each, test.rows) for each in predictions]
-        chance = _score(judge, guess.predict(test)[0], test.rows) if guess else np.nan
+        chance = np.nan
+        if guess is not None:
+            chance = _score(judge, guess.predict(test.take_columns(columns[:0]))[0], test.rows)
         scores, raw = scores + scores[-1:] * n_repeats, raw + raw[-1:] * n_repeats
         found.append(Sweep(rows, test.rows, scores, raw, chance))
     return found
@@ -106,4 +110,4 @@ def _slopes(table: Table, sweeps: Sequence[Sweep]) -> Floats:
 
 
 def _score(judge: Judge, prediction: Prediction, truth: Rows) -> float:
-    return judge.score(prediction, truth.y).score
+    return judge.score(prediction, truth.y, truth.weights).score

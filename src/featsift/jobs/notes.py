@@ -16,13 +16,16 @@ def decisions(problem: Problem) -> list[str]:
     notes += assay_notes(problem)
     if problem.n_unlabelled:
         notes.append(f"Left out {problem.n_unlabelled:,} row(s) without a label.")
+    if problem.n_weightless:
+        notes.append(f"Left out {problem.n_weightless:,} row(s) whose weight is 0.")
     notes += _togetherness(problem)
     if (target := problem.table.rows.target) is not None:
         if lone := target.labels[is_alone_in_class(problem.table.rows)].tolist():
             notes.append(f"Classes with one row are learned from, but not scored: {listing(lone)}.")
         if wild := target.labels[target.tamed().values != target.values].tolist():
+            verb = "has" if target.values.ndim == 1 else "have"
             notes.append(
-                f"{target.title} has wild values: {listing(wild)}. They count as its usual "
+                f"{target.title} {verb} wild values: {listing(wild)}. They count as its usual "
                 "extremes in training, and as they are in the score."
             )
     if problem.sample.was_collected:
@@ -60,7 +63,9 @@ def _togetherness(problem: Problem) -> list[str]:
 def outline(problem: Problem) -> str:
     table = problem.sample.whole or problem.table
     task = "No target" if table.rows.target is None else table.y.describe()
-    return f"{task}; {table.n_rows:,} rows and {problem.table.n_columns:,} candidate columns."
+    rows = f"{table.n_rows:,} {'weighted ' * (table.rows.weights is not None)}rows"
+    adjusted = f", adjusted for {listing(problem.covariates)}" * bool(problem.covariates)
+    return f"{task}; {rows} and {problem.table.n_columns:,} candidate columns{adjusted}."
 
 
 def remarks(problem: Problem) -> list[str]:

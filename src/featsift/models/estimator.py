@@ -1,22 +1,29 @@
 """A scikit-learn estimator as a model."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline
 
-from featsift.models.base import FittedModel, Model, Outputs, Prediction
+from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
 from featsift.models.boosters import booster_frame, fit_booster, is_booster, numbers_classes
 from featsift.models.nearest import FittedNearest
 from featsift.models.pipelines import for_columns, steps_of, takes_frames, takes_gaps
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.encoder import Encoder, Style
 from featsift.table.table import Table
+from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
+from featsift.table.targets.classes import Classes
+from featsift.table.targets.several import Several
+from featsift.table.targets.survival import Survival
 from featsift.table.variables import Variables
 
 FILLED, WITH_GAPS = Style(scales=False), Style(scales=False, fills=False)
@@ -34,7 +41,8 @@ class EstimatorModel(Model):
     @classmethod
     def of(cls, estimator: Any, target: Target) -> Self:
         """The user's own."""
-        if is_regressor(estimator) if target.n_classes else is_classifier(estimator):
+        is_other = is_regressor(estimator) if target.n_classes else is_classifier(estimator)
+        if is_other and not isinstance(target, Several):
             raise ValueError(f"{type(estimator).__name__} does not suit {target.task}; check task.")
         is_framed = takes_frames(estimator) or is_booster(estimator)
         style = None if is_framed else WITH_GAPS if takes_gaps(estimator) else FILLED
@@ -44,11 +52,29 @@ class EstimatorModel(Model):
     def gives_probabilities(self) -> bool:  # type: ignore[override]
         return hasattr(self.estimator, "predict_proba")
 
+    def check(self, target: Target, is_weighted: bool) -> None:
+        """Refuse a target or weights that the estimator cannot take."""
+        last, flaw = steps_of(self.estimator)[-1], None
+        if isinstance(target, Survival) and (is_regressor(last) or is_classifier(last)):
+            flaw = "does not fit survival, as scikit-survival's estimators do"
+        elif isinstance(target, Several) and is_classifier(last) > target.are_flags:
+            flaw = "does not suit targets that are numbers"
+        elif is_weighted and not _takes_weights(last):
+            flaw = "cannot weigh rows"
+        if flaw:
+            raise ValueError(
+                f"The model, {self.description}, {flaw}. Choose another model (--model), such as "
+                "'auto', 'linear', 'kernel' or 'boosting'."
+            )
+
     def with_params(self, params: dict[str, Any]) -> Self:
         return replace(self, estimator=clone(self.estimator).set_params(**params))
 
     def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
         target = table.y.tamed() if self.tames else table.y
+        if isinstance(target, Several):
+            columns = target.values.T.copy()
+            return FittedEach([self._fit_target(table, own, subsets) for own in columns])
         encoder, cells = None, table
         if self.style is not None:
             encoder, cells = Encoder.fit(table, self.style)  # type: ignore[assignment]
@@ -59,12 +85,21 @@ class EstimatorModel(Model):
         numbered = None
         if target.n_classes and numbers_classes(steps_of(self.estimator)[-1]):
             numbered, y = np.unique(target.values, return_inverse=True)
-        with config_context(assume_finite=True):
+        with config_context(assume_finite=True, enable_metadata_routing=False):
             fits = [
                 self._fit_one(_as_input(self.estimator, cells, subset), y, table.rows.weights)
                 for subset in subsets
             ]
         return _FittedEstimators(encoder, subsets, fits, labels, numbered)
+
+    def _fit_target(
+        self, table: Table, values: Floats, subsets: Sequence[Ints]
+    ) -> tuple[FittedModel, bool]:
+        """One of several. A flag that these rows never vary in gets its one value."""
+        are_classes = is_classifier(self.estimator) and bool(np.ptp(values))
+        kind: type[Target] = Classes if are_classes else Amounts
+        table = table.with_rows(target=kind.parse(values, values, table.y.title))
+        return (self if np.ptp(values) else ConstantModel()).fit(table, subsets), are_classes
 
     def _fit_one(self, X: Any, y: Array, weights: Floats | None) -> Any:
         estimator = clone(self.estimator)
@@ -72,7 +107,50 @@ class EstimatorModel(Model):
             estimator = for_columns(estimator, X)
         elif is_booster(estimator):
             return fit_booster(estimator, X, y, weights)
-        return estimator.fit(X, y)
+        if weights is None:
+            return estimator.fit(X, y)
+        return estimator.fit(X, y, **{_weight_argument(estimator): weights})
+
+
+def _takes_weights(estimator: Any) -> bool:
+    own = inspect.signature(estimator.fit).parameters
+    return "sample_weight" in own or any(p.kind is p.VAR_KEYWORD for p in own.values())
+
+
+def _weight_argument(estimator: Any) -> str:
+    """It reaches the last step of any pipeline."""
+    if not isinstance(estimator, Pipeline):
+        return "sample_weight"
+    name, last = estimator.steps[-1]
+    return f"{name}__{_weight_argument(last)}"
+
+
+@dataclass(frozen=True)
+class FittedEach(FittedModel):
+    """A fit for each of several targets, and whether it is a classifier's."""
+
+    fits: list[tuple[FittedModel, bool]]
+
+    def predict(self, table: Table) -> list[Prediction]:
+        said = [
+            [_chances(each) if are_classes else each.answers() for each in fit.predict(table)]
+            for fit, are_classes in self.fits
+        ]
+        return [_Columns(np.column_stack(own)) for own in zip(*said, strict=True)]
+
+
+def _chances(prediction: Prediction) -> Floats:
+    estimator, X = prediction.as_estimator(np.arange(2))
+    if hasattr(estimator, "predict_proba"):
+        return np.asarray(estimator.predict_proba(X)[:, -1])
+    return np.asarray(special.expit(prediction.margins()))
+
+
+class _Columns(Outputs):
+    """A column per target."""
+
+    def answers(self) -> Array:
+        return self.values
 
 
 @dataclass(frozen=True)

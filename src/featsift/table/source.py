@@ -94,7 +94,7 @@ class Source:
         several = isinstance(wanted, Iterable) and not self.is_name(wanted)
         known = set(self.names)
         wanted = wanted if several else [wanted]
-        if option not in ("target", "group", "time"):
+        if option not in ("target", "event", "weight", "group", "time"):
             wanted = expand_patterns(wanted, self.names)
         found = (self._find(name, known, option) for name in wanted)
         return list(dict.fromkeys(found))
