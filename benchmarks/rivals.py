@@ -61,7 +61,7 @@ def nested_glmnet(X, y, deals):
         for name, values in {"X": X.fillna(X.mean()), "y": y, "folds": parts}.items():
             np.asarray(values, np.float64).tofile(Path(folder, name))
         family = "binomial" if y.dtype == bool else "gaussian"
-        command = ["Rscript", Path(__file__).with_name("glmnet.R"), folder, family]
+        command = ["Rscript", Path(__file__).with_name("nested_glmnet.R"), folder, family]
         lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
     found = np.loadtxt(lines, ndmin=2)
     return [
