@@ -83,7 +83,9 @@ def test_every_kind_of_target(kind):
     found = fs.discover(X, y, task=task, fdr=0.02)
     directions = found.summary().set_index("feature")["direction"].to_dict()
     is_plain = kind not in ("many", "several")
-    assert directions == ({"x3": "up", "x7": "down"} if is_plain else dict(x3="mixed", x7="mixed"))
+    assert directions == (
+        {"x3": "up", "x7": "down"} if is_plain else {"x3": "mixed", "x7": "mixed"}
+    )
     assert kind != "two" or "'yes'" in found.legend
     assert json.loads(found.to_json())["task"] == found.task
 

@@ -94,9 +94,10 @@ def _pool(question: Question, pilot: Pilot, prior: Prior, scales: Floats) -> Ter
 
     leaders = np.argsort(column_places, kind="stable")
     leaders = leaders[prior.can_curve[leaders]][: size // _POOL_PER_REFINED]
+    pairs = promising_pairs(terms, column_places, geometry.pull_back(pilot.residuals))
     pool = terms.take(best).joined(
         *(terms.curves(leaders, shape) for shape in FINE_CURVES),
-        terms.products(promising_pairs(terms, column_places, geometry.pull_back(pilot.residuals))),
+        terms.products(pairs, orthonormal(question.covariates)),
     )
     order = np.lexsort((pool.shapes, pool.columns[:, 0], pool.shapes == Shape.PRODUCT))
     return pool.take(order[geometry.scales(pool.matrix)[order] > 0])

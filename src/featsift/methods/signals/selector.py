@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from featsift.methods.abilities import Abilities
-from featsift.methods.base import Selector
 from featsift.methods.ranking import Ranking, best_first
 from featsift.methods.signals.search import find_signals
+from featsift.methods.unweighted import UnweightedSelector
 from featsift.runtime.arrays import Ints
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
@@ -21,7 +21,7 @@ def check_fdr(fdr: object) -> None:
 
 
 @dataclass(eq=False, repr=False)
-class Signals(Selector):
+class Signals(UnweightedSelector):
     """Keep the leading column of each set that `discover` would report. There may be none.
 
     The rate holds for the sets: a leader may only stand in for another member of its set.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from featsift.methods.signals.geometry import without
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
 from featsift.table.encoder import Encoder, Style
@@ -91,9 +92,17 @@ class Terms:
             matrix -= matrix.mean(axis=1, keepdims=True)
         return Terms(matrix, self.columns[columns], np.full(len(columns), shape))
 
-    def products(self, pairs: Ints) -> "Terms":
-        """Of the lines of these pairs of columns."""
-        matrix = self.matrix[pairs[:, 0]] * self.matrix[pairs[:, 1]]
+    def products(self, pairs: Ints, known: Floats) -> "Terms":
+        """Of these pairs of lines, less their part along the orthonormal rows of `known`.
+
+        A column that follows a covariate would otherwise stand in for it as a factor.
+        """
+        if len(known) == 1:  # A constant.
+            matrix = self.matrix[pairs[:, 0]] * self.matrix[pairs[:, 1]]
+        else:
+            first, second = (without(self.dense(each), known) for each in pairs.T)
+            store: Any = sparse.csr_array if sparse.issparse(self.matrix) else np.float32
+            matrix = store(first * second)
         return Terms(matrix, pairs, np.full(len(pairs), Shape.PRODUCT))
 
     def joined(self, *others: "Terms") -> "Terms":
