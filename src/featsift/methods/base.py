@@ -186,7 +186,7 @@ class Selector(ColumnKeeper):
             k = len(roles.units(np.append(self._keep, usable[ranking.order])))
             k = max(k, int(not (len(usable) or self.abilities.may_choose_none)))
         self._ranking, self.order_ = ranking, self._complete(ranking.order, k)
-        self.k_ = len(roles.units(self.order_))
+        self.k_ = len(roles.units(self.order_) if roles.blocks else self.order_)
         worst = ranking.scores.min(initial=0.0)
         self.scores_: Floats = self._widen(ranking.scores, worst and np.nextafter(worst, -np.inf))
         merged = self._flaws == MERGED

@@ -53,7 +53,7 @@ class Roles:
         _claim(table, kept, "keep", dict.fromkeys(covariates.tolist(), "adjust"))
         if len(covariates) == table.n_columns:
             raise ValueError("adjust names every column, so there is none to choose.")
-        return cls(pd.unique(leaders[kept]), covariates, members, leaders)
+        return cls(pd.unique(leaders[kept]) if members else kept, covariates, members, leaders)
 
     @property
     def n_units(self) -> int:
