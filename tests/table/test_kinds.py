@@ -10,7 +10,7 @@ from sklearn import datasets, metrics
 
 from featsift.evaluation.concordance import c_index
 from featsift.evaluation.deviance import d2
-from featsift.evaluation.per_target import per_target
+from featsift.evaluation.formulas import each_target, r2
 from featsift.table.convert import as_table
 from featsift.table.targets.kinds import as_target
 from featsift.table.targets.loss import constant_raw, derivatives, row_losses
@@ -139,7 +139,8 @@ def test_several_targets_are_free_of_units_and_scored_one_by_one():
     products = target.basis().T @ target.basis() / 500
     assert_allclose(products, np.diag(np.linalg.eigvalsh(np.corrcoef(given.T))[::-1]), atol=1e-9)
     each = metrics.r2_score(given, X[:, :3], multioutput="raw_values")
-    assert_allclose(per_target(metrics.r2_score, given, X[:, :3]), each)
+    found = each_target(r2, target, X[:, :3] / target.units, np.ones((1, 500)))
+    assert_allclose(found[:, 0], each)
 
 
 def test_several_flags_keep_their_labels_and_a_mixture_is_refused():

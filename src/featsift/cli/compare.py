@@ -11,7 +11,10 @@ import featsift
 from featsift.cli import cluster, options, terminal
 
 
-@options.with_options("target group drop set task normalize model scoring random_state n_jobs dask")
+@options.with_options(
+    "target event weight adjust block group drop set task normalize "
+    "model scoring random_state n_jobs dask"
+)
 def compare(
     data: Annotated[list[Path], Argument(help="One file per data set.", readable=False)],
     methods: Annotated[list[str] | None, Option(metavar="A,B", help="Methods' names.")] = None,
@@ -30,7 +33,6 @@ def compare(
 ) -> None:
     """Score several methods on the same splits of one or more data sets."""
     with terminal.session(), cluster.joined(job) as dask:
-        from featsift.files.options import FileOptions
         from featsift.files.staging import check_folder
         from featsift.jobs.compare.result import FILE_NAMES
         from featsift.methods.factory import make_selector
@@ -40,7 +42,7 @@ def compare(
             make_selector(name)
         if out is not None:
             check_folder(out, inputs=data, names=FILE_NAMES)
-        datasets, tasks, dropped = {}, {}, job.get("drop", ())
+        datasets, tasks = {}, {}
         target, group, task = (
             job.pop("target", None),
             job.pop("group", None),
@@ -54,11 +56,13 @@ def compare(
             if target is not None and is_mat[path] and not all(is_mat.values()):
                 its_target = None
                 terminal.note(f"{name}: -t is for the other files; this one's target is its Y.")
-            dataset = cluster.read(path, FileOptions(**files), its_target, dropped, dask, False)
+            its_job = job | {"target": its_target, "task": task}
+            dataset = options.read_job(path, files, its_job, dask, False)
             if path.is_dir() and dataset.y is not None:  # Most methods need the rows in memory.
-                dataset = replace(dataset, X=dataset.X.compute(), y=dataset.y.compute())
+                y = dataset.y if isinstance(dataset.y, list) else dataset.y.compute()
+                dataset = replace(dataset, X=dataset.X.compute(), y=y)
             terminal.note(*(f"{name}: {note}" for note in dataset.notes))
-            datasets[name], tasks[name] = (dataset.X, dataset.y, group), dataset.task_or(task)
+            datasets[name], tasks[name] = (dataset.X, dataset.y, group), its_job["task"]
 
         result = featsift.compare(
             datasets,

@@ -4,14 +4,19 @@ import ast
 import csv
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
+from featsift.cli import cluster
 from featsift.methods.names import METHODS
+
+if TYPE_CHECKING:
+    from featsift.files.read import Dataset
 
 _NAMES = "A,B"
 
@@ -36,17 +41,26 @@ class Shared(NamedTuple):
 
 
 _JOB_OPTIONS = {
-    "target": Shared(str, "The column to predict; a .mat file's is Y.", "COL", ("-t",)),
+    "target": Shared(
+        list[str],
+        "The column to predict; a .mat file's is Y. Repeat it for several.",
+        "COL",
+        ("-t",),
+    ),
+    "event": Shared(str, "For survival: whether the time in -t ended in the event.", "COL"),
+    "weight": Shared(str, "How many copies of its row each row counts as.", "COL"),
+    "adjust": Shared(list[str], "Covariates. Columns are chosen for what they add.", _NAMES),
+    "block": Shared(list[str], "Columns that count as one, as in town=town_*.", "NAME=A,B"),
     "group": Shared(str, "Rows that share its value are never split apart.", "COL"),
     "time": Shared(str, "Train on the past, and test on what follows.", "COL"),
     "tolerance": Shared(float, "The share of the lead to give up for fewer columns: 0.01."),
     "cv": Shared(int, "How many folds. By default 5.", "N"),
     "keep": Shared(list[str], "Columns to force in.", _NAMES),
     "drop": Shared(list[str], "Columns to rule out.", _NAMES),
-    "task": Shared(str, "classification, regression or auto."),
+    "task": Shared(str, "classification, regression, count or auto."),
     "normalize": Shared(str, "logcpm, none, or auto: logcpm for raw counts of expression."),
     "model": Shared(str, "auto, linear, kernel, boosting, forest or 1nn."),
-    "scoring": Shared(str, "A scikit-learn scorer. By default AUC, balanced accuracy or R²."),
+    "scoring": Shared(str, "A scikit-learn scorer. By default, one that suits the target."),
     "random_state": Shared(int, "The seed. By default 0.", flags=("--seed",)),
     "n_jobs": Shared(int, "Threads. By default, every core."),
     "set": Shared(list[str], "A parameter of the method, as in p=0.5.", "NAME=VALUE"),
@@ -90,6 +104,10 @@ def with_options(names: str = "") -> Callable[[Command], Command]:
             given |= {name: split(v) for name, v in given.items() if shared[name].metavar == _NAMES}
             if "skip_rows" in given:
                 given["skip_rows"] = [literal(row) for row in given["skip_rows"]]
+            if len(given.get("target", ())) == 1:
+                (given["target"],) = given["target"]
+            if "block" in given:
+                given["blocks"] = _blocks(given.pop("block"))
             files = {name: given.pop(name) for name in _FILE_OPTIONS if name in given}
             command(**arguments, files=files, **({"job": given} if names else {}))
 
@@ -106,6 +124,44 @@ def with_options(names: str = "") -> Callable[[Command], Command]:
     return decorate
 
 
+def _blocks(given: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for block in given:
+        name, _, columns = block.partition("=")
+        if not (name.strip() and split([columns])):
+            raise BadParameter(f"--block takes NAME=COLUMNS, as in town=town_*; got {block!r}.")
+        found.setdefault(name.strip(), []).extend(split([columns]))
+    return found
+
+
+def read_job(
+    path: Path, files: dict[str, Any], job: dict[str, Any], dask: str | None, in_parts: bool
+) -> "Dataset":
+    """Read DATA. The target leaves `job`, whose task becomes any that the file settles.
+
+    Several targets stay among the columns, and `y` then has their names.
+    """
+    from featsift.files.options import FileOptions
+    from featsift.table.patterns import expand_patterns
+    from featsift.table.source import as_source
+
+    def read(target: str | None) -> "Dataset":
+        return cluster.read(path, FileOptions(**files), target, job.get("drop", ()), dask, in_parts)
+
+    target = job.pop("target", None)
+    if isinstance(target, list) or "*" in (target or ""):
+        dataset = read(None)
+        source, wanted = as_source(dataset.X), target if isinstance(target, list) else [target]
+        names: Any = source.find(expand_patterns(wanted, source.names), "target")
+        dataset = replace(dataset, y=names, task=None) if len(names) > 1 else read(names[0])
+    else:
+        dataset = read(target)
+    job["task"] = job.get("task", "auto")
+    if "event" not in job:
+        job["task"] = dataset.task_or(job["task"])
+    return dataset
+
+
 def split(lists: list[str] | None) -> list[str]:
     """The items of an option that may be repeated. An item with a comma goes in double quotes."""
     rows = csv.reader((each.replace("\n", " ") for each in lists or ()), skipinitialspace=True)
@@ -118,7 +174,7 @@ def parameters(settings: list[str] | None) -> dict[str, Any]:
         name, equals, value = setting.partition("=")
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, as in p=0.5; got {setting!r}.")
-        if name.strip() in ("keep", "task"):
+        if name.strip() in ("keep", "task", "adjust"):
             raise ValueError(f"Use --{name.strip()} rather than --set {name.strip()}.")
         found[name.strip().replace("-", "_")] = literal(value.strip())
     return found

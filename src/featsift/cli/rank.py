@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 _DEFAULT_K = 20
 
 
-@options.with_options("target set keep drop task normalize random_state n_jobs dask")
+@options.with_options(
+    "target event weight adjust block set keep drop task normalize random_state n_jobs dask"
+)
 def rank(
     data: options.Data,
     method: Annotated[str, options.METHOD] = "mrmr",
@@ -29,7 +31,6 @@ def rank(
     """Print one method's ranking of the columns."""
     with terminal.session(), cluster.joined(job) as dask:
         from featsift.evaluation.problem import prepare
-        from featsift.files.options import FileOptions
         from featsift.jobs.notes import remarks
         from featsift.methods.factory import make_selector
 
@@ -39,18 +40,20 @@ def rank(
         selector = make_selector(method, job.pop("random_state", 0), **parameters)
         selector.check()
 
-        target, unused, can = job.pop("target", None), job.get("drop", ()), selector.abilities
-        dataset = cluster.read(data, FileOptions(**files), target, unused, dask, can.on_dask)
+        selector.check_roles("weight" in job, False, True)
+        can = selector.abilities
+        dataset = options.read_job(data, files, job, dask, can.on_dask)
         terminal.note(*dataset.notes)
         if dataset.y is None and can.target == "required":
             raise ValueError(f"{method} needs a target: name its column with -t.")
-        job["task"] = dataset.task_or(job.get("task", "auto"))
         problem = prepare(dataset.X, dataset.y, **job)
         terminal.note(*remarks(problem))
 
+        selector.set_params(**problem.selector_roles)
         if "k" not in parameters and selector.k is not None:
-            selector.set_params(k=min(max(_DEFAULT_K, len(problem.keep)), problem.table.n_columns))
-        summary = selector.set_params(keep=problem.keep).fit(problem.whole).summary()
+            roles = selector.roles(problem.table)
+            selector.set_params(k=min(max(_DEFAULT_K, len(roles.kept)), roles.n_units))
+        summary = selector.fit(problem.whole).summary()
         if as_json:
             columns = {"features": summary["feature"], "scores": summary["score"]}
             print(json.dumps({name: values.tolist() for name, values in columns.items()}))

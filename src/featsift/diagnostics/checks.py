@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from featsift.diagnostics.alike_classes import alike_classes, alike_message
+from featsift.diagnostics.batches import find_batches
 from featsift.diagnostics.depth import depth_finding
 from featsift.diagnostics.forward import Forward
-from featsift.diagnostics.leaks import Leak, find_leak
+from featsift.diagnostics.leaks import Leak, find_leak, single_targets
 from featsift.diagnostics.likeness import Likeness
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.interval import Estimate
@@ -19,6 +20,7 @@ from featsift.evaluation.together.keys import INDEX
 from featsift.runtime.arrays import Array, Ints
 from featsift.table.names import listing
 from featsift.table.table import Table
+from featsift.table.targets.base import Target
 from featsift.table.usable import ALL_MISSING, CONSTANT
 
 _MOST_LISTED_COPIES = 4
@@ -27,7 +29,7 @@ _GAP_CODES, _N_TRIED_FOR_CODES = (-99, -999, -9999, -99999, 999, 9999, 99999), 1
 
 @dataclass(frozen=True)
 class Check:
-    """One of "leak", "time", "depth", "alike-classes", "id", "constant", "code" or "near-copy"."""
+    """Its `kind`: leak, batch, time, depth, alike-classes, id, constant, code or near-copy."""
 
     kind: str
     columns: list[Hashable]
@@ -44,13 +46,20 @@ def run_checks(
     forward: Forward | None,
     found: Estimate,
 ) -> list[Check]:
-    table = problem.table.with_rows(target=problem.table.y.stand_in().tamed())
-    checks = [_leak_check(table, leak)] if (leak := find_leak(table, by_relevance, folds)) else []
+    table = problem.table
+    tried = [
+        (each, problem.table.with_rows(target=each)) for each in single_targets(problem.table.y)
+    ]
+    leaks = ((target, find_leak(own, by_relevance, folds)) for target, own in tried)
+    found_in = {leak.columns.tobytes(): (target, leak) for target, leak in leaks if leak}
+    checks = [_leak_check(problem.table, *each) for each in found_in.values()]
+    for batch in find_batches(problem, chosen):
+        checks.append(Check("batch", [batch.name, *batch.followers], batch.message))
     if forward:
         checks.append(_date_check(forward, found.score))
     if depth := depth_finding(problem):
         checks.append(Check("depth", [], str(depth)))
-    if pairs := alike_classes(table, chosen):
+    if problem.table.y.n_classes and (pairs := alike_classes(problem.table, chosen)):
         checks.append(Check("alike-classes", [], alike_message(pairs)))
     if problem.identifiers:
         checks.append(Check("id", problem.identifiers, identifier_message(problem.identifiers)))
@@ -87,11 +96,12 @@ def _gap_codes(table: Table, columns: Ints) -> list[Check]:
     return checks
 
 
-def _leak_check(table: Table, leak: Leak) -> Check:
+def _leak_check(table: Table, target: Target, leak: Leak) -> Check:
     names = table.names(leak.columns)
     cause = " A follow-up time is cut short by the event, so it gives the event away."
+    part = f" for {target.title}" * (table.y.task in ("survival", "several"))
     message = (
-        f"Possible leak: {'each of ' * (len(names) > 1)}{listing(names)} alone scores "
+        f"Possible leak{part}: {'each of ' * (len(names) > 1)}{listing(names)} alone scores "
         f"{metric_title(leak.metric)} {leak.score:.2f}, and the next best column {leak.rival:.2f}."
         f"{cause * leak.is_follow_up} If that is known only after the outcome, run again with "
         f"--drop {shlex.quote(','.join(map(str, names)))} (in Python, drop={names!r})."

@@ -11,7 +11,11 @@ from featsift.evaluation.formulas import balanced_accuracy, r2, roc_auc
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.identifiers import words_of
 from featsift.table.table import Table
+from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
+from featsift.table.targets.classes import Classes
+from featsift.table.targets.several import Several
+from featsift.table.targets.survival import Survival
 
 _MOST_BINS, _ROWS_PER_BIN, _MOST_TRIED = 64, 8, 40
 # A leak's least skill, from 0 at chance to 1, and how many times more the next column leaves
@@ -21,6 +25,7 @@ _FOLLOW_UP = re.compile(
     r"(fu|s|surv|survival)?time|t ?t ?e|follow ?up|fu|surv|survival|duration|os|[prd]fs|dss"
 )
 _FOLLOW_UP_AUC = 0.65
+_MOST_TARGETS = 20
 
 
 class Leak(NamedTuple):
@@ -31,6 +36,22 @@ class Leak(NamedTuple):
     score: float
     rival: float
     is_follow_up: bool = False
+
+
+def single_targets(target: Target) -> list[Target]:
+    """Classes or amounts, each of which a column could give away."""
+    if isinstance(target, Survival):
+        parts = [("the event", target.events, True), ("the time", target.times, False)]
+    elif isinstance(target, Several):
+        pairs = zip(target.names[:_MOST_TARGETS], target.values.T, strict=False)
+        parts = [(repr(name), own, target.are_flags) for name, own in pairs]
+    else:
+        return [target.stand_in().tamed()]
+    return [
+        Classes.parse(own * 1, None, title) if is_flag else Amounts(own.copy(), title).tamed()
+        for title, own, is_flag in parts
+        if own.min() < own.max()
+    ]
 
 
 def find_leak(table: Table, by_relevance: Ints, folds: Sequence[Fold]) -> Leak | None:

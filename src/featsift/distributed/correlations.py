@@ -16,8 +16,7 @@ from featsift.distributed.batched import BatchedTerms, bounds
 from featsift.distributed.fences import find_fences, no_fences
 from featsift.distributed.graphs import combined
 from featsift.distributed.table import Block, PartitionedTable
-from featsift.methods.information.correlated import LEAST_CORRELATION
-from featsift.methods.information.criteria import Candidates
+from featsift.methods.information.criteria import LEAST_CORRELATION, Candidates
 from featsift.methods.scatter import f_statistic
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.table.encoder import MOST_LEVELS

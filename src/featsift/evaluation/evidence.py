@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 
+from featsift.evaluation.added import as_columns, left_by_covariates
 from featsift.evaluation.folds import Fold, retests, runs_forward
 from featsift.evaluation.interval import OVERLAP, Z
 from featsift.evaluation.judge import Outcome
-from featsift.evaluation.metrics import outputs, probabilities
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.rows import Rows
 from featsift.table.targets.base import Target
@@ -29,15 +29,32 @@ class Evidence(NamedTuple):
         return self.strength > Z
 
 
-def weigh_evidence(rows: Rows, folds: Sequence[Fold], outcomes: Sequence[Outcome]) -> Evidence:
+def weigh_evidence(
+    rows: Rows,
+    folds: Sequence[Fold],
+    outcomes: Sequence[Outcome],
+    baselines: Sequence[Outcome] = (),
+) -> Evidence:
+    """With covariates, it is the evidence for what the columns add to their `baselines`."""
     units, is_ordered = rows.units(), runs_forward(rows, folds)
+    weights = np.ones(len(units)) if rows.weights is None else rows.weights / rows.weights.max()
+    if rows.covariates is not None and baselines:
+        pairs = left_by_covariates(rows, folds, outcomes, baselines)
+    else:
+        pairs = [
+            _centred_ranks(rows.y.take(test), outcome, weights[test])
+            for (_, test), outcome in zip(folds, outcomes, strict=True)
+        ]
     agreement = variance = most = 0.0
-    for (_, test), outcome in zip(folds, outcomes, strict=True):
-        truth, guess = _centred_ranks(rows.y.take(test), outcome)
-        own = _variance_by_luck(truth, guess, units[test])
+    for (_, test), (truth, guess) in zip(folds, pairs, strict=True):
+        own = _variance_by_luck(truth, guess, units[test], weights[test])
+        if rows.covariates is not None:  # Both may spread most in the same rows, such as a batch's.
+            products = weights[test] * (truth * guess).sum(axis=1)
+            own = max(own, np.square(np.bincount(units[test], products - products.mean())).sum())
         if is_ordered:
             order = np.argsort(test if rows.times is None else rows.times[test], kind="stable")
             own *= _persistence(truth[order], guess[order])
+        truth, guess = (each * np.sqrt(weights[test, None]) for each in (truth, guess))
         agreement += np.vdot(truth, guess)
         most += np.linalg.norm(truth) * np.linalg.norm(guess)
         variance += OVERLAP * retests(folds) * own
@@ -46,34 +63,40 @@ def weigh_evidence(rows: Rows, folds: Sequence[Fold], outcomes: Sequence[Outcome
     return Evidence(float(agreement / most), float(agreement / np.sqrt(variance)))
 
 
-def _centred_ranks(target: Target, outcome: Outcome) -> tuple[Floats, Floats]:
-    """Of the truth and of the prediction: one column, or one per class or target."""
-    prediction = outcome.prediction
-    truth = (target if target.values.ndim > 1 else target.stand_in()).values
+def _centred_ranks(target: Target, outcome: Outcome, weights: Floats) -> tuple[Floats, Floats]:
+    truth, guess = as_columns(target, outcome.prediction)
     if target.n_classes > 2:
-        present = np.unique(truth)
-        truth, guess = truth[:, None] == present, probabilities(prediction, target)[:, present]
-    else:
-        guess = prediction.margins() if target.n_classes else outputs(prediction, target)
-    truth, guess = truth.reshape(len(truth), -1), guess.reshape(len(truth), -1)
-    middle = (len(truth) + 1) / 2
-    return stats.rankdata(truth, axis=0) - middle, stats.rankdata(guess, axis=0) - middle
+        truth, guess = truth[:, truth.any(axis=0)], guess[:, truth.any(axis=0)]
+    return _midranks(truth, weights), _midranks(guess, weights)
 
 
-def _variance_by_luck(truth: Floats, guess: Floats, units: Ints) -> float:
-    """Of the sum of products, if whole units were shuffled, and rows within their units."""
+def _midranks(values: Floats, weights: Floats) -> Floats:
+    """In each column, half the weight below a row's value less half of that above it."""
+    found = np.empty(values.shape)
+    for j, column in enumerate(values.T):
+        places = np.unique(column, return_inverse=True)[1]
+        sizes = np.bincount(places, weights)
+        upto = sizes.cumsum()
+        found[:, j] = (upto - sizes / 2 - upto[-1] / 2)[places]
+    return found
+
+
+def _variance_by_luck(truth: Floats, guess: Floats, units: Ints, weights: Floats) -> float:
+    """Of the weighted sum of products, if whole units were shuffled, and rows within them."""
     n_rows, units = len(units), np.unique(units, return_inverse=True)[1]
-    sizes = np.bincount(units)
-    averaging = sparse.csr_array((1 / sizes[units], (units, np.arange(n_rows))))
+    sizes, roots = np.bincount(units, weights), np.sqrt(weights[:, None])
+    averaging = sparse.csr_array((weights / sizes[units], (units, np.arange(n_rows))))
     means = (averaging @ truth)[units], (averaging @ guess)[units]
-    n_effective = n_rows**2 / np.square(sizes).sum()
-    between = _paired_spread(*means) / max(n_effective - 1, 1)
-    within = _paired_spread(truth - means[0], guess - means[1]) / max(n_rows - len(sizes), 1)
-    if len(sizes) == n_rows:
+    n_effective = sizes.sum() ** 2 / np.square(sizes).sum()
+    between = _paired_spread(roots * means[0], roots * means[1]) / max(n_effective - 1, 1)
+    within = _paired_spread(roots * (truth - means[0]), roots * (guess - means[1]))
+    within /= max(n_rows - len(sizes), 1)
+    if len(sizes) == n_rows and not np.ptp(weights):
         return between
     # Rows of a unit may also move together, and then the units' own sums differ more.
     products = (truth * guess).sum(axis=1)
-    return max(between + within, np.square(np.bincount(units, products - products.mean())).sum())
+    products = weights * (products - np.average(products, weights=weights))
+    return float(max(between + within, np.square(np.bincount(units, products)).sum()))
 
 
 def _paired_spread(first: Floats, second: Floats) -> float:

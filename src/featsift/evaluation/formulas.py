@@ -90,13 +90,43 @@ def concordance(truth: Target, risks: Floats, weights: Floats) -> Floats:
     return np.array([c_index(truth.values, risks, each) for each in weights])
 
 
+def each_target(
+    formula: Callable[..., Floats], truth: Target, outputs: Floats, weights: Floats
+) -> Floats:
+    """A row of scores for each of several targets. NaN where these rows cannot score it."""
+    pairs = zip(truth.values.T, outputs.T, strict=True)
+    return np.array([formula(Amounts(own, truth.title), guess, weights) for own, guess in pairs])
+
+
 def mean_of_targets(
     formula: Callable[..., Floats], truth: Target, outputs: Floats, weights: Floats
 ) -> Floats:
-    """Over the targets that these rows can score."""
-    pairs = zip(truth.values.T, outputs.T, strict=True)
-    scores = np.array([formula(Amounts(own, truth.title), guess, weights) for own, guess in pairs])
+    return mean_of_scored(each_target(formula, truth, outputs, weights))
+
+
+def mean_of_scored(scores: Floats) -> Floats:
+    """Down each column, without its NaNs."""
     return _ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
+
+
+def plain_roc_auc(truth: Target, margins: Array) -> float:
+    """`roc_auc` without weights, in a third of the steps: each fold is scored at every size."""
+    is_positive = truth.values == 1
+    positives, negatives = margins[is_positive], margins[~is_positive]
+    positives.sort()  # Searches in order are many times faster in large arrays.
+    negatives.sort()
+    beaten = (negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")).sum()
+    n_pairs = len(positives) * len(negatives)
+    return int(beaten) / (2 * n_pairs) if n_pairs else np.nan
+
+
+def plain_r2(truth: Target, answers: Floats) -> float:
+    """`r2` without weights, likewise."""
+    unit = np.abs(truth.values).max() or 1.0
+    values = truth.values / unit
+    errors, values = values - answers / unit, values - values.sum() / len(values)
+    spread = float(values @ values)
+    return 1 - float(errors @ errors) / spread if spread > 0 else np.nan
 
 
 def _as_rates(answers: Floats) -> Floats:

@@ -57,7 +57,7 @@ def estimate(
     # Resampling sees no doubt in a fold of one group, so few groups are resampled as rows too.
     for draws in [units, *[np.arange(len(units))] * (n_units < min(_FEW_UNITS, len(tested)))]:
         found = [
-            _resampled_variances(formula, rows.y.take(test), pair, draws[test], rng)
+            _resampled_variances(formula, rows.take(test), pair, draws[test], rng)
             for (_, test), *pair in zip(folds, outcomes, baselines, strict=True)
         ]
         variances = np.maximum(variances, OVERLAP * np.mean(found, axis=0))
@@ -70,6 +70,9 @@ def estimate(
     interval = score - float(reach), min(formula.best, score + float(reach))
     if formula.is_share:
         most = _most_certainty(metric, rows.y.take(tested), units[tested])
+        if rows.weights is not None:  # Kish's share: uneven weights leave fewer rows that count.
+            own = np.bincount(units[tested], rows.weights[tested] / rows.weights.max())
+            most *= own.sum() ** 2 / (own @ own) / n_units
         interval = _wilson(score, variances[0], most)
     chance = max(float(base.mean()), formula.least_chance)
     gain_interval = _around(score - chance, gain_reach)
@@ -117,14 +120,16 @@ def _most_certainty(metric: Metric, target: Target, units: Ints) -> float:
 
 
 def _resampled_variances(
-    formula: Formula, truth: Target, pair: Sequence[Outcome], units: Ints, rng: np.random.Generator
+    formula: Formula, rows: Rows, pair: Sequence[Outcome], units: Ints, rng: np.random.Generator
 ) -> Floats:
     """Of an outcome's score, and of its lead over the baseline's on the same draws."""
     names, units = np.unique(units, return_inverse=True)
     count = _RESAMPLES if len(units) <= _MOST_RESAMPLED_ROWS else _RESAMPLES // 4
     draws = rng.integers(len(names), size=(count, len(names)))
     copies = np.array([np.bincount(each, minlength=len(names)) for each in draws], np.float64)
-    weights = copies.take(units, axis=1)
+    truth, weights = rows.y, copies.take(units, axis=1)
+    if rows.weights is not None:
+        weights *= rows.weights
     own, base = (formula.compute(truth, formula.takes(o.prediction, truth), weights) for o in pair)
     both = np.array([own, own - base])[:, np.isfinite(own - base)]
     if both.shape[1] < 2:

@@ -88,6 +88,8 @@ class Judge:
         self, prediction: Prediction, truth: Target, weights: Floats | None = None
     ) -> Outcome:
         if (formula := self.metric.formula) is not None:
+            if weights is None and formula.plain is not None:
+                return Outcome(formula.plain(truth, formula.takes(prediction, truth)), prediction)
             weights = np.ones(len(truth.values)) if weights is None else weights
             scores = formula.compute(truth, formula.takes(prediction, truth), weights[None])
             return Outcome(float(scores[0]), prediction)

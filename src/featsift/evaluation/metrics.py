@@ -54,6 +54,7 @@ class Formula(NamedTuple):
     """`compute(truth, takes(prediction, truth), weights)` gives a score per row of `weights`.
 
     A `is_share` runs from 0 to 1. `least_chance` is what no column earns without bad luck.
+    `plain` is a faster way to one score without weights.
     """
 
     takes: Callable[[Prediction, Target], Array]
@@ -61,16 +62,17 @@ class Formula(NamedTuple):
     best: float = 0.0
     is_share: bool = False
     least_chance: float = -np.inf
+    plain: Callable[[Target, Array], float] | None = None
 
 
 FORMULAS = {
     "accuracy": Formula(answers, formulas.accuracy, 1, True),
     "balanced_accuracy": Formula(answers, formulas.balanced_accuracy, 1, True),
-    "roc_auc": Formula(margins, formulas.roc_auc, 1, True),
+    "roc_auc": Formula(margins, formulas.roc_auc, 1, True, plain=formulas.plain_roc_auc),
     "average_precision": Formula(margins, formulas.average_precision, 1, True),
     "neg_log_loss": Formula(probabilities, formulas.neg_log_loss),
     "neg_brier_score": Formula(probabilities, formulas.neg_brier_score),
-    "r2": Formula(answers, formulas.r2, 1, least_chance=0),
+    "r2": Formula(answers, formulas.r2, 1, least_chance=0, plain=formulas.plain_r2),
     "d2": Formula(outputs, formulas.deviance_explained, 1, least_chance=0),
     "c_index": Formula(outputs, formulas.concordance, 1, True),
     "mean_roc_auc": Formula(outputs, partial(formulas.mean_of_targets, formulas.roc_auc), 1, True),

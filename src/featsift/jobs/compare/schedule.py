@@ -67,7 +67,8 @@ def _record_paths(
 ) -> dict[_Key, Path]:
     """Named after all that the scores depend on, so that nothing stale is ever resumed."""
     common = (VERSION, checksum(contest.table), contest.judge, contest.ks, contest.seed)
-    ties = contest.table.rows.groups, contest.table.rows.times
+    rows = contest.table.rows
+    ties = rows.y.task, rows.groups, rows.times, rows.weights, rows.covariates
     folder, paths = Path(out).expanduser() / "finished", {}
     for key, task in tasks.items():
         with suppress(PicklingError):  # A lambda has no lasting identity, so its work is redone.
