@@ -73,14 +73,15 @@ def test_every_kind_of_target(kind):
     X = rng.normal(size=(300, 30))
     risk, task = X[:, 3] - X[:, 7], "count" if kind == "count" else "auto"
     times = rng.exponential(np.exp(-risk))
+    event = times < 2 if kind == "survival" else None
     y = {
         "two": np.where(risk + rng.logistic(size=300) > 0, "yes", "no"),
         "many": (2 * X[:, [3, 7, 7]] * [1, 1, 0] + rng.gumbel(size=(300, 3))).argmax(axis=1),
         "count": rng.poisson(np.exp(risk / 2)),
-        "survival": np.asarray(np.rec.fromarrays([times < 2, times.clip(max=2)], names="e,t")),
+        "survival": times.clip(max=2),
         "several": pd.DataFrame(X[:, [3, 7]] + rng.normal(size=(300, 2)), columns=["a", "b"]),
     }[kind]
-    found = fs.discover(X, y, task=task, fdr=0.02)
+    found = fs.discover(X, y, event=event, task=task, fdr=0.02)
     directions = found.summary().set_index("feature")["direction"].to_dict()
     is_plain = kind not in ("many", "several")
     assert directions == (
@@ -139,6 +140,7 @@ def test_what_a_covariate_explains_is_no_discovery_even_through_a_curve():
     y = age**2 + 2 * (batch % 2) + X["gene"] + rng.normal(size=400)
     selector = fs.Signals(adjust=["age", "batch"], fdr=0.02).fit(X, y)
     assert selector.get_feature_names_out().tolist() == ["gene"]
+    assert fs.discover(X, y, adjust=["age", "batch"], fdr=0.02).sets == [["gene"]]
     assert len(fs.Signals().fit(X[["aged", "batched", "gene"]], y).order_) == 3
 
 

@@ -62,7 +62,7 @@ def _by_level(axes: Axes, values: pd.Series) -> tuple[Floats, Floats]:
     if values.isna().any():
         places[values.isna()], labels = len(levels), [*labels, _GAP]
     is_long = sum(len(str(label)) + 2 for label in labels) > 40
-    turn = {"rotation": 35, "ha": "right"} if is_long else {}
+    turn: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_long else {}
     axes.set_xticks(range(len(labels)), _labels(labels), fontsize=8, **turn, **_literal())
     return places, places
 

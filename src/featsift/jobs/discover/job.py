@@ -21,6 +21,8 @@ def discover(
     y: Any,
     *,
     fdr: float = 0.1,
+    event: Any = None,
+    adjust: Any = None,
     group: Any = None,
     time: Any = None,
     drop: Any = None,
@@ -37,6 +39,8 @@ def discover(
     X : a data frame, array or sparse matrix. A Dask table is searched on a sample of its rows.
     y : the target: a column's name, or a value per row. Rows without a label are left out.
     fdr : the expected share of the reported sets in which no column matters.
+    event : for survival, whether each time in `y` ended in the event.
+    adjust : covariates. A discovery adds to what they explain.
     group : a column's name, or a value per row. Rows of one group may share their noise.
     time : likewise. Rows that follow each other may share their noise.
     drop, task, normalize, layer, n_jobs : as for `select`.
@@ -48,7 +52,9 @@ def discover(
     seed = as_seed(random_state)
     with threads(n_jobs):
         roles = {"group": group, "time": time, "drop": drop, "task": task}
-        problem = prepare(on_layer(X, layer), y, normalize=normalize, **roles)
+        problem = prepare(
+            on_layer(X, layer), y, event=event, adjust=adjust, normalize=normalize, **roles
+        )
         table = problem.table
         _check_rows(table.n_rows, f"There are {table.n_rows} labelled rows")
         findings = find_signals(table, seed)
@@ -81,7 +87,8 @@ def _describe(problem: Problem, findings: Findings, fdr: float, seed: int) -> Di
             strict=True,
         )
     ]
-    target = getattr(problem.roles["target"], "name", None)
+    labels = problem.roles.get("target")
+    target = labels.name if isinstance(labels, pd.Series) and table.y.task != "several" else None
     return Discoveries(
         sets=[table.names(signal.members) for signal in found],
         q_values=findings.q_values[: len(found)].tolist(),

@@ -35,7 +35,7 @@ class Audit:
         """How much likelier the set is to be false than the sampler holds."""
         lead = self.posterior.leading_term(members)
         term, units = self._whitened(np.array([lead])), self.question.units
-        is_other = ~np.isin(self.owners, members).any(axis=1)
+        is_other = self._of_others(members)
         is_usual = np.arange(len(is_other)) < self.n_usual
         both = np.vstack([term, self.residuals])
         assumed = _evidence(
@@ -57,8 +57,11 @@ class Audit:
 
     def are_rising(self, members: Ints, terms: Ints) -> Mask:
         """Whether the first output rises with each term, beside the sets other than `members`."""
-        rows = self._beside(self._whitened(terms), ~np.isin(self.owners, members).any(axis=1))
+        rows = self._beside(self._whitened(terms), self._of_others(members))
         return np.asarray(rows @ self.residuals[0] > 0)
+
+    def _of_others(self, members: Ints) -> Mask:
+        return np.asarray(~np.isin(self.owners, members).any(axis=1))
 
     def _whitened(self, terms: Ints) -> Floats:
         return self.question.geometry.residuals(self.posterior.pool.dense(terms))

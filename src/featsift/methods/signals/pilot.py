@@ -69,7 +69,7 @@ def best_places(pilot: Pilot, odds: Floats, count: int) -> Ints:
     places = np.full(len(odds), count)
     with np.errstate(divide="ignore"):
         leads = 2 * np.log(odds).astype(np.float32)
-    count = min(count, np.count_nonzero(odds))
+    count = min(count, int(np.count_nonzero(odds)))
     for evidence in pilot.rounds:
         losses = -(evidence + leads)
         best = np.argpartition(losses, count - 1)[:count]

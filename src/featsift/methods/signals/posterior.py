@@ -76,8 +76,8 @@ class Posterior:
 def _uncorrelated(residuals: Floats, noise: Floats) -> Floats:
     """Turn the outputs so that this noise is uncorrelated, as the sampler assumes."""
     basis = orthonormal(residuals)
-    noise = np.linalg.lstsq(residuals @ basis.T, noise)[0]
-    return np.asarray(np.linalg.eigh(noise @ noise.T)[1].T @ basis)
+    turned = np.linalg.lstsq(residuals @ basis.T, noise)[0]
+    return np.asarray(np.linalg.eigh(turned @ turned.T)[1].T @ basis)
 
 
 def _pool(question: Question, pilot: Pilot, prior: Prior, scales: Floats) -> Terms:
