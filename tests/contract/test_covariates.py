@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import featsift as fs
+from featsift.methods.names import by_name
 from featsift.models.covariates import Span, as_covariates, with_offsets
 from featsift.table.convert import as_table
 
@@ -83,3 +84,25 @@ def test_a_forest_weighs_rows_as_it_would_their_copies():
     expected, score = forest.fit(X[rows], y[rows]).scores_, forest.oob_score_
     assert_allclose(forest.fit(X, y, weights).scores_, expected, atol=0.06)
     assert forest.oob_score_ == pytest.approx(score, abs=0.04)
+
+
+@pytest.mark.parametrize("method", ["auto", "lasso", "mrmr", "f-test", "rfs"])
+def test_pairs_gaps_and_useless_covariates_are_adjusted_for(method):
+    rng = np.random.default_rng(0)
+    patient, is_tumour = np.arange(120) // 2, np.arange(120) % 2
+    X = pd.DataFrame(rng.normal(size=(120, 30)) + 4 * rng.normal(size=(60, 30))[patient])
+    X[7] += 2.5 * is_tumour
+    age = np.where(patient % 5, patient, np.nan)
+    X = X.assign(patient=[f"p{each}" for each in patient], age=age, flat=1.0, empty=np.nan)
+    selector = by_name(method).set_params(k=1, adjust=["patient", "age", "flat", "empty"])
+    assert selector.fit(X, is_tumour).order_.tolist() == [7]
+
+
+def test_a_selector_adds_its_covariates_to_those_of_the_rows(clinic):
+    known, _, X, y, _ = clinic
+    frame = pd.DataFrame(X).join(known)
+    table = as_table(frame.iloc[:, :5], y)
+    table = table.with_rows(covariates=as_covariates(as_table(known[["site"]])))
+    expected = fs.Univariate(1, criterion="f", adjust=["age", "site"]).fit(frame, y).scores_
+    found = fs.Univariate(1, criterion="f", adjust="age").fit(table).scores_
+    assert_allclose(found[:4], expected[:4])

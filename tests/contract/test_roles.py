@@ -224,6 +224,12 @@ def test_a_block_is_kept_by_its_name_or_by_any_column(frame, keep):
     assert selector.order_.tolist() == [1, 3, 5]
 
 
+def test_a_column_that_repeats_a_chosen_block_is_redundant(frame):
+    X, y = frame.assign(c2=frame.c1), 3 * frame.c0 + 2 * frame.c1 + 1.5 * frame.c3
+    selector = fs.JointInformation(2, criterion="cmim", blocks={"pair": ["c0", "c2"]})
+    assert selector.fit(X, y).order_.tolist() == [0, 2, 3]
+
+
 def test_indicators_are_judged_jointly(rng):
     town = rng.integers(8, size=600)
     X, y = pd.get_dummies(town, prefix="town"), town % 2

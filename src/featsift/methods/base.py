@@ -200,7 +200,8 @@ class Selector(ColumnKeeper):
         if not table.is_in_memory:
             return table, find_flaws(table, can.sees_gaps)
         if len(roles.covariates):
-            table = table.with_rows(covariates=as_covariates(table.take_columns(roles.covariates)))
+            own = as_covariates(table.take_columns(roles.covariates))
+            table = table.with_rows(covariates=own.beside(table.rows.covariates))
             if table.rows.target is not None:
                 check_something_is_left(table.rows)
         table, merged = roles.merge_indicators(table)

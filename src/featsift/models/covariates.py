@@ -9,6 +9,7 @@ from featsift.models.base import Outputs
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import FittedScorers
 from featsift.runtime.arrays import Floats, Ints, Mask
+from featsift.runtime.memory import require_memory
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.names import listing
 from featsift.table.rows import Covariates, Rows
@@ -20,7 +21,7 @@ from featsift.table.targets.loss import LINKS, constant_raw, derivatives
 from featsift.table.targets.several import Several
 
 _NOTHING_LEFT = 1e-14  # Of a variance.
-_MOST_LEVELS, _ROWS_PER_LEVEL = 200, 3
+_MOST_LEVELS, _ROWS_PER_LEVEL = 200, 2
 _ROWS_PER_KIND = 5
 _LEAST_CHANCE = 1e-4
 
@@ -104,6 +105,11 @@ class Span:
         table = _as_table(self.rows)
         block, parts = table.dense(), [np.ones((1, table.n_rows))]
         most = min(_MOST_LEVELS, max(2, table.n_rows // _ROWS_PER_LEVEL))
+        require_memory(
+            32 * table.n_rows * int(table.n_levels.clip(1, most).sum()),
+            "Adjusting for these covariates",
+            "Use fewer rows, or covariates with fewer levels.",
+        )
         for column, n_levels in zip(block, table.n_levels, strict=True):
             if np.isnan(column).any():
                 parts.append(np.isnan(column)[None] * 1.0)

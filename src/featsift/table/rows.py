@@ -23,6 +23,13 @@ class Covariates:
     def take(self, rows: Ints) -> "Covariates":
         return replace(self, values=self.values[rows])
 
+    def beside(self, others: "Covariates | None") -> "Covariates":
+        if others is None:
+            return self
+        levels = self.levels | {len(self.names) + j: own for j, own in others.levels.items()}
+        values = np.hstack([self.values, others.values])
+        return Covariates(values, [*self.names, *others.names], levels)
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -39,7 +39,7 @@ def as_weights(given: Any, X: Any, table: Table, argument: str) -> Floats:
                 f"{argument} is {cause} in {flags.sum():,} row(s), first at position "
                 f"{flags.argmax()}. A weight is a number from 0 up, and 0 leaves the row out."
             )
-    if not weights.any():
+    if weights.max() < 1 / _MOST_WEIGHT:
         raise ValueError(f"{argument} is zero in every row; some weights must be above zero.")
     return np.array(weights, np.float64)
 

@@ -34,7 +34,8 @@ class Path:
     folded: Floats
 
 
-def search(terms: Terms, criterion: int, k: int, keep: Ints) -> Path:
+def search(terms: Terms, criterion: int, k: int, keep: Ints, units: Ints | None = None) -> Path:
+    """Columns with the same number in `units` are picked together."""
     candidates = criteria.new_candidates(criterion, terms.relevance)
     # Without a bound the order gains nothing, and memory is read fastest from end to end.
     unbounded = criterion in (JMI, DISR)
@@ -43,14 +44,18 @@ def search(terms: Terms, criterion: int, k: int, keep: Ints) -> Path:
     # A column that binning left with one state waits, or its zero would beat negative scores.
     is_telling = terms.self_redundancy > 0
     telling = queue[is_telling[queue]]
-    n_early = len(telling) + int((~is_telling[keep]).sum())
+    due, n_telling = keep.tolist(), len(telling)
     picks, scores = np.empty(k, np.int64), np.empty(k)
     with track("Choosing columns", k) as advance:
         for step in range(k):
-            open_to = telling if step < n_early else queue
-            columns = keep[step : step + 1] if step < len(keep) else open_to
+            is_due = step < len(due)
+            columns = np.array([due[step]]) if is_due else telling if n_telling else queue
             scores[step], pick = _best_of(columns, first_batch, candidates, terms, step)
             picks[step], candidates.n_terms[pick] = pick, criteria.CHOSEN
+            n_telling -= int(is_telling[pick])
+            if not is_due:
+                others = [] if units is None else np.flatnonzero(units == units[pick]).tolist()
+                due += [pick, *(column for column in others if column != pick)]
             if step + 1 < k:
                 terms.add_pick(pick)
             advance(1)

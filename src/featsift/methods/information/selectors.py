@@ -55,7 +55,8 @@ class _InformationSelector(ClippingSelector):
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
         terms = self._terms(table, k)
-        path = search(terms, self._criteria[self.criterion], k, keep)
+        units = self._roles.leaders[self._usable] if self._roles.blocks else None
+        path = search(terms, self._criteria[self.criterion], k, keep, units)
         details = {"relevance": terms.relevance}
         for name, per_step in self._describe(path, terms).items():
             details[name] = np.full(table.n_columns, np.nan)
