@@ -26,3 +26,4 @@ def demo(
         if out is not None:
             result.save(out)
             terminal.note(f"Saved in {out}. The report is {out / 'report.html'}.")
+            terminal.note(*filter(None, [result.model_note]))

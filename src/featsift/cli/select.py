@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import featsift
-from featsift.cli import cluster, options, terminal
+from featsift.cli import cluster, failing, options, terminal
 
 if TYPE_CHECKING:
     from featsift.jobs.select.result import Selection
@@ -29,6 +29,7 @@ def select(
     ] = None,
     out: options.Out = None,
     as_json: options.Json = False,
+    fail_on: failing.FailOn = None,
     *,
     job: dict[str, Any],
     files: dict[str, Any],
@@ -41,6 +42,7 @@ def select(
         from featsift.jobs.select.result import FILE_NAMES
         from featsift.methods.factory import make_selector
 
+        fatal = failing.kinds(fail_on)
         parameters = options.parameters(job.pop("set", None))
         selector = make_selector(method, job.get("random_state", 0), **parameters)
         selector.check()
@@ -61,6 +63,8 @@ def select(
                 result = replace(result, notes=[*dataset.notes, *result.notes])
                 with_source(result, dataset.inputs, file_options).save(out, inputs=dataset.inputs)
                 terminal.note(f"Saved in {out}. The report is {out / 'report.html'}.")
+                terminal.note(*filter(None, [result.model_note]))
+        failing.end(fatal, result.checks, result.beats_chance)
 
 
 def show_selection(result: "Selection", as_json: bool) -> None:
@@ -72,17 +76,22 @@ def show_selection(result: "Selection", as_json: bool) -> None:
         record["data"].pop("counts_per_million", None)
         print(json.dumps({key: value for key, value in record.items() if key != "profiles"}))
         return
+    from featsift.jobs.predict.wording import q_text
+
     terminal.show(*findings, *[""] * bool(findings))
     rows = [
         [
             str(row.rank),
             str(row.feature),
+            row.direction,
+            q_text(row.q),
             f"{row.frequency:.0%}" if row.reason == "chosen" else "kept",
             row.stand_ins,
         ]
         for row in result.summary()[: result.k].itertuples()
     ]
-    terminal.show_table(["rank", "feature", "chosen in", "stand-ins"], rows, left=(1, 3))
-    terminal.show(
-        "", result.answer, *filter(None, [result.workload, result.why_k, result.steadiness])
-    )
+    if rows:
+        header = ["rank", "feature", "direction", "q", "chosen in", "stand-ins"]
+        terminal.show_table(header, rows, left=(1, 2, 5))
+    remarks = filter(None, [result.workload, result.why_k, result.steadiness])
+    terminal.show("", result.answer, result.census, *remarks)

@@ -11,12 +11,14 @@ from featsift.evaluation.judge import Judge
 from featsift.methods.association import NEAR_COPY
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.tasks import run_tasks
+from featsift.table.sample import spread_rows
+from featsift.table.scaling import standardize_columns
 from featsift.table.table import Table
 
 _TRIED_PER_COLUMN = 3
 _LEAST_TEST_ROWS, _ENOUGH_TEST_ROWS, _MOST_CELLS = 100, 1_200, 2_000_000
 _TOLERATED_SHARE = 0.01
-_N_STRETCHES = 32
+_N_STRETCHES, _SIGNED_ROWS = 32, 5_000
 
 
 def try_swaps(
@@ -31,7 +33,7 @@ def try_swaps(
 
     The model is not fitted again: in the test rows, it gets the chosen column as the candidate
     predicts it. A candidate stands in if the loss is within its standard error plus 1% of `gain`,
-    the selection's lead over chance.
+    the selection's lead over chance. The association is negative if one falls as the other rises.
     """
     swaps = [
         (place, other, value)
@@ -57,11 +59,22 @@ def try_swaps(
         {
             "feature": pd.Series(table.names(chosen[places]), dtype=object),
             "candidate": pd.Series(table.names(others), dtype=object),
-            "association": values,
+            "association": values * _signs(table, chosen[places], others),
             "change": changes,
             "stands_in": changes >= -tolerance,
         }
     )
+
+
+def _signs(table: Table, first: Ints, second: Ints) -> Floats:
+    """Of the correlation of each pair. Text has none, and counts as positive."""
+    if not len(first):
+        return np.ones(0)
+    pairs = table.take_columns(np.append(first, second))
+    cells = pairs.take_rows(spread_rows(table.n_rows, min(table.n_rows, _SIGNED_ROWS))).dense()
+    standardize_columns(cells, True)
+    are_opposed = (cells[: len(first)] * cells[len(first) :]).sum(axis=1) < 0
+    return np.where(are_opposed & (table.n_levels[first] + table.n_levels[second] == 0), -1.0, 1.0)
 
 
 def _score_swaps(shared: tuple[Table, Judge, Ints], fold: Fold) -> list[float]:

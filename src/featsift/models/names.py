@@ -2,16 +2,19 @@
 
 from typing import Any
 
-from featsift.models.base import Model
+from featsift.models.base import FittedModel, Model
 from featsift.models.boosted import BoostedModel
-from featsift.models.estimator import EstimatorModel
+from featsift.models.estimator import EstimatorModel, _FittedEstimators
 from featsift.models.kernel import KernelModel
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import ScoringModel
+from featsift.models.stored.forest import PlainForest
 from featsift.models.suited import SuitedModel
 from featsift.runtime.options import check_choice
 from featsift.table.encoder import SCALED
 from featsift.table.targets.base import Target
+
+_FOREST = "extremely randomised trees"
 
 
 def _forest(target: Target, seed: int, is_balanced: bool) -> Model:
@@ -21,7 +24,7 @@ def _forest(target: Target, seed: int, is_balanced: bool) -> Model:
     if target.n_classes:
         forest = ExtraTreesClassifier(class_weight="balanced" if is_balanced else None)
     forest.set_params(n_estimators=50, min_samples_leaf=3, random_state=seed)
-    return EstimatorModel(forest, SCALED, "extremely randomised trees", tames=True)
+    return EstimatorModel(forest, SCALED, _FOREST, tames=True)
 
 
 def _nearest(target: Target, _seed: int, _is_balanced: bool) -> Model:
@@ -41,6 +44,14 @@ OWN_MODELS: dict[str, type[ScoringModel]] = {
 }
 _BORROWED = {"forest": _forest, "1nn": _nearest}
 MODELS = (*OWN_MODELS, *_BORROWED)
+
+
+def as_plain(model: Model, fitted: FittedModel) -> FittedModel:
+    """The one fit of a model that has a name, without scikit-learn's objects."""
+    if model.description != _FOREST or not isinstance(fitted, _FittedEstimators):
+        return fitted
+    assert fitted.encoder is not None
+    return PlainForest.of(fitted.encoder, fitted.fits[0], fitted.labels)
 
 
 def as_model(model: Any, target: Target, metric: str, seed: int) -> Model:

@@ -15,7 +15,9 @@ _BINS, _MOST_POINTS, _MOST_LEVELS = 8, 300, 10
 _GAP = "(gap)"
 
 
-def effect(values: pd.Series, residuals: Floats, partner: pd.Series | None) -> Drawing:
+def effect(
+    values: pd.Series, residuals: Floats, partner: pd.Series | None, label: object = "Target (sd)"
+) -> Drawing:
     """Some of the rows, and the mean of `residuals` by level or by bin, with 95% intervals.
 
     With a `partner`, the means are drawn apart for its high and its low values.
@@ -39,7 +41,7 @@ def effect(values: pd.Series, residuals: Floats, partner: pd.Series | None) -> D
             for text in legend.get_texts():
                 text.set(**_literal())
         axes.set_xlabel(_labels([values.name])[0], **_literal())
-        axes.set_ylabel("Target (sd)")
+        axes.set_ylabel(_labels([label])[0], **_literal())
 
     return Drawing(draw, width=3.8, height=2.3)
 

@@ -110,15 +110,20 @@ def lines(points: pd.DataFrame, x: str, y: str, by: str, title: object, y_label:
             axes.plot(rows[x], rows[y], marker="osD^"[i // 10 % 4], markersize=3)[0]
             for i, (_, rows) in enumerate(groups)
         ]
-        legend = axes.legend(drawn, _labels(name for name, _ in groups), frameon=False, fontsize=8)
-        for text in legend.get_texts():
-            text.set(**_literal())
+        legend(axes, drawn, [name for name, _ in groups])
         axes.set_xlabel(x)
         axes.set_ylabel(y_label, **_literal())
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_title(_labels([title])[0], **_literal())
 
     return Drawing(draw, width=4.8)
+
+
+def legend(axes: Axes, handles: Sequence[Any], names: Iterable[object], **place: Any) -> None:
+    for text in axes.legend(
+        handles, _labels(names), frameon=False, fontsize=8, **place
+    ).get_texts():
+        text.set(**_literal())
 
 
 def _bars(axes: Axes, names: Iterable[object], lengths: Any, colour: Any) -> None:

@@ -10,17 +10,20 @@ from featsift.diagnostics.checks import run_checks
 from featsift.diagnostics.drift import Profile
 from featsift.diagnostics.forward import score_forward
 from featsift.diagnostics.likeness import MOST_COMPARED, Likeness
+from featsift.diagnostics.marginal.columns import Marginals
 from featsift.diagnostics.reliance import count_leaders, measure_reliance
 from featsift.diagnostics.stability import frequencies, nogueira_index, resampled_choices
 from featsift.diagnostics.stand_ins import try_swaps
 from featsift.evaluation.evidence import weigh_evidence
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.interval import estimate
-from featsift.evaluation.judge import Judge, score_fold
+from featsift.evaluation.judge import Judge, Outcome, score_fold
 from featsift.evaluation.problem import Problem
 from featsift.evaluation.procedure import Procedure, Trial
 from featsift.jobs.notes import outline
+from featsift.jobs.predict.predictor import Predictor
 from featsift.jobs.select import prose
+from featsift.jobs.select.held_out import HeldOut
 from featsift.jobs.select.provenance import describe_data, describe_settings, reduced_table
 from featsift.jobs.select.reasons import explain_columns
 from featsift.jobs.select.result import Selection
@@ -29,7 +32,7 @@ from featsift.runtime.tasks import run_tasks
 from featsift.table.table import Table
 from featsift.table.usable import find_flaws
 
-_MOST_BASELINE_CELLS = 25_000_000
+_MOST_BASELINE_CELLS, _ENOUGH_TEST_ROWS = 25_000_000, 40_000
 
 
 def assemble(
@@ -43,8 +46,6 @@ def assemble(
     # The outer folds are to all the rows what inner folds are to a training set.
     (curve,) = procedure.validate(table, folds, [[t.picks[0].ranking] for t in trials]).curves
     pick = procedure.final_pick(problem.whole, [curve])
-    if not len(pick.columns):
-        raise ValueError("The method found no column worth choosing. Set k (-k) to see the best.")
     judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
     why_k, cut = prose.explain_k(procedure, curve, len(chosen), table.n_columns)
@@ -63,6 +64,7 @@ def assemble(
     subsets = resampled_choices(procedure, table, folds, trials, len(chosen))
     frequency = frequencies(subsets, table.n_columns)
     forward = score_forward(problem, procedure, len(chosen))
+    model = Predictor.fit(judge, table, chosen)
     return Selection(
         **found._asdict(),
         features=features,
@@ -74,7 +76,7 @@ def assemble(
         profiles=[Profile.of(table, j) for j in chosen.tolist()],
         settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
         data=describe_data(problem),
-        all_columns_score=_score_with_all(table, folds, plain),
+        all_columns_score=_score_with_all(table, folds, plain, outcomes),
         stability=nogueira_index(np.delete(frequency, chosen[: len(problem.keep)]), len(subsets)),
         checks=run_checks(problem, by_relevance, flaws, likeness, folds, chosen, forward, found),
         notes=[*notes, outline(problem), *prose.explain_sample(problem)],
@@ -83,16 +85,29 @@ def assemble(
         reliance=measure_reliance(table, chosen, n_leaders * evidence.beats_chance, folds, judge),
         redundancy=pd.DataFrame(likeness.among_chosen, features, features),
         why_k=why_k,
-        methods=prose.describe_methods(problem, procedure, len(folds), len(subsets)),
+        methods=prose.describe_methods(problem, procedure, len(folds), len(subsets), model),
         reduced=reduced_table(problem, features),
+        _model=model,
+        _scoring=judge.metric,
+        _held_out=HeldOut.of(problem, folds, outcomes, baselines, model),
+        _chosen=table.take_columns(chosen).compact(dense=True),
+        _marginals=Marginals(table),
         _columns=explain_columns(
             problem, pick.ranking, chosen, cut, flaws, likeness, frequency, swaps
         ),
     )
 
 
-def _score_with_all(table: Table, folds: Sequence[Fold], judge: Judge) -> float | None:
+def _score_with_all(
+    table: Table, folds: Sequence[Fold], judge: Judge, outcomes: Sequence[Outcome]
+) -> float | None:
+    """On a tall table, the last folds are enough to tell its lead over the chosen columns."""
     if table.n_rows * table.n_columns > _MOST_BASELINE_CELLS:
         return None
-    tasks = [(fold, [np.arange(table.n_columns)]) for fold in folds]
-    return float(np.mean(run_tasks(score_fold, (table, judge), tasks, "Scoring all the columns")))
+    sizes = np.cumsum([len(test) for _, test in folds[::-1]])
+    count = int(sizes.searchsorted(_ENOUGH_TEST_ROWS)) + 1
+    tasks = [(fold, [np.arange(table.n_columns)]) for fold in folds[-count:]]
+    score = np.mean(run_tasks(score_fold, (table, judge), tasks, "Scoring all the columns"))
+    own = np.array([outcome.score for outcome in outcomes])
+    score += own.mean() - own[-count:].mean()
+    return float(min(score, judge.metric.formula.best) if judge.metric.formula else score)

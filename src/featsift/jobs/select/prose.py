@@ -1,12 +1,23 @@
 """How a selection was made, in words."""
 
+from collections.abc import Iterable
+
 from featsift.evaluation.curve import Curve
-from featsift.evaluation.metrics import metric_title
 from featsift.evaluation.problem import Problem
 from featsift.evaluation.procedure import Procedure
-from featsift.jobs.notes import outline
-from featsift.methods.factory import method_title
+from featsift.jobs.predict.predictor import Predictor
+from featsift.jobs.predict.wording import Scale
+from featsift.jobs.select.method_words import method_words
+from featsift.models.scoring import FittedScorers
 from featsift.runtime.version import VERSION
+from featsift.table.rows import Rows
+
+_TESTS = {
+    "classification": "the Kruskal-Wallis test",
+    "regression": "Spearman's rank correlation",
+    "count": "Spearman's rank correlation",
+    "survival": "a log-rank test for trend over its ranks",
+}
 
 
 def explain_k(procedure: Procedure, curve: Curve, k: int, n_candidates: int) -> tuple[str, str]:
@@ -42,25 +53,60 @@ def explain_sample(problem: Problem) -> list[str]:
     ]
 
 
-def describe_methods(problem: Problem, procedure: Procedure, n_folds: int, n_resamples: int) -> str:
+def describe_methods(
+    problem: Problem, procedure: Procedure, n_folds: int, n_resamples: int, model: Predictor
+) -> str:
     rows, judge = problem.table.rows, procedure.judge
-    rules = ["keep each group together"] * (rows.groups is not None)
-    rules += ["run forward in time"] * (rows.times is not None)
-    folds = f"folds that {' and '.join(rules)}" if rules else "folds"
-    choice = (
-        f"Their number, at most {procedure.sizes[-1]}, was the smallest that kept all but "
-        f"{100 * procedure.tolerance:g}% of the best lead over chance, "
-        "over folds that were each ranked anew. "
-    )
+    rules = ["kept each group together"] * (rows.groups is not None)
+    rules += ["ran forward in time"] * (rows.times is not None)
+    folds = f", in folds that {' and '.join(rules)}" if rules else ""
+    main = model.main
+    final = main.scorers[0].description if isinstance(main, FittedScorers) else None
+    sentences = [
+        f"Feature selection used featsift {VERSION} (seed {procedure.seed}), on "
+        f"{problem.whole.n_rows:,} rows and {problem.table.n_columns:,} candidate columns "
+        f"({rows.y.describe()[0].lower()}{rows.y.describe()[1:]}).",
+        problem.normalization and "Counts were transformed to log2(1 + counts per million).",
+        rows.weights is not None and "Rows were weighted in fitting and in scoring.",
+        rows.covariates and f"Every model was adjusted for {_in_full(rows.covariates.names)}.",
+        problem.keep and f"The selection was required to include {_in_full(problem.keep)}.",
+        f"Columns were ranked by {method_words(procedure.selector)}.",
+        procedure.tunes_k
+        and f"Their number, at most {procedure.sizes[-1]}, was the smallest that kept all but "
+        f"{100 * procedure.tolerance:g}% of the best cross-validated gain over chance.",
+        f"Predictions came from {judge.model.description}.",
+        f"Performance is the mean {Scale(judge.metric.name).title} in {n_folds}-fold "
+        f"{'nested ' * procedure.tunes_k}cross-validation{folds}.",
+        f"Ranking, {'the choice of the number of columns, ' * procedure.tunes_k}imputation and "
+        "scaling were repeated within each fold's training rows, so the score describes the "
+        "procedure rather than these very columns.",
+        "Its 95% interval allows for the folds' shared training rows, and the comparison with "
+        "chance tests the rank correlation of held-out predictions with the target.",
+        final not in (None, judge.model.description)
+        and f"The final model, fitted on {problem.table.n_rows:,} rows, is {final}.",
+        _describe_tests(rows),
+        "Selection frequencies and stability (Nogueira, Sechidis and Brown 2018) come from the "
+        f"rankings of {n_resamples} overlapping training sets.",
+        *explain_sample(problem),
+    ]
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+
+def _describe_tests(rows: Rows) -> str:
+    test = "a score test on ranks"
+    if rows.covariates is not None:
+        test += ", adjusted for the covariates"
+    if rows.groups is not None or rows.times is not None:
+        test += f", with variances by {'stretch of time' if rows.groups is None else 'group'}"
+    elif rows.covariates is None and rows.weights is None and rows.y.task in _TESTS:
+        test = _TESTS[rows.y.task] if rows.y.n_classes != 2 else "the Mann-Whitney test"
+        test += " (or its counterpart for categories)"
     return (
-        f"{outline(problem)} Columns were ranked by {method_title(procedure.selector)} in "
-        f"featsift {VERSION} (seed {procedure.seed}). {choice * procedure.tunes_k}"
-        f"The score is the mean {metric_title(judge.metric.name)} of {judge.model.description} "
-        f"over {n_folds} outer {folds}. Ranking, {'choosing k, ' * procedure.tunes_k}filling and "
-        "scaling were redone on each fold's training rows, so the score describes the procedure, "
-        "not these very columns. The interval allows for the folds' shared training rows. "
-        "The verdict tests the rank correlation of held-out predictions with the target. "
-        f"Frequencies and stability (Nogueira, Sechidis and Brown 2018) come from the rankings of "
-        f"{n_resamples} overlapping training sets."
-        + "".join(f" {sentence}" for sentence in explain_sample(problem))
+        f"Each candidate was also tested on its own by {test}, with a correction for skewness; "
+        "q-values are Benjamini and Hochberg's over all the candidates."
     )
+
+
+def _in_full(names: Iterable[object]) -> str:
+    *others, last = map(str, names)
+    return f"{', '.join(others)} and {last}" if others else last

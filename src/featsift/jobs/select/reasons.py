@@ -23,7 +23,10 @@ def explain_columns(
     frequency: Floats,
     swaps: pd.DataFrame,
 ) -> pd.DataFrame:
-    """Chosen columns first, then those that came nearest. `cut` says why k is no larger."""
+    """Chosen columns first, then those that came nearest. `cut` says why k is no larger.
+
+    The index has each candidate's position, and -1 for a column that was set aside.
+    """
     table = problem.table
     ranked = pd.unique(np.concatenate([chosen, ranking.order_]))
     order = pd.unique(np.concatenate([ranked, np.lexsort((-ranking.scores_, flaws > 0))]))
@@ -32,7 +35,7 @@ def explain_columns(
     reasons[ranked] = [f"ranked {rank}: {cut}" for rank in range(1, len(ranked) + 1)]
     chosen_names = table.names(chosen)
     to_chosen = likeness.values[: len(chosen)]
-    for j in np.flatnonzero(to_chosen.max(axis=0) >= _OVERLAP):
+    for j in np.flatnonzero(to_chosen.max(axis=0, initial=0) >= _OVERLAP):
         place = int(to_chosen[:, j].argmax())
         value, name = to_chosen[place, j], chosen_names[place]
         relation = "near-copy of" if value >= NEAR_COPY else "overlaps with"
@@ -47,16 +50,22 @@ def explain_columns(
     stand_ins = np.full(n_rows, "", object)
     for place, name in enumerate(chosen_names):
         own = swaps[np.array([each == name for each in swaps["feature"]], bool)]
-        stand_ins[place] = ", ".join(map(str, own["candidate"][own["stands_in"]]))
+        pairs = zip(
+            *(own[key][own["stands_in"]] for key in ("candidate", "association")), strict=True
+        )
+        stand_ins[place] = ", ".join(f"{other}{' (opposite)' * (r < 0)}" for other, r in pairs)
     gaps = np.full(len(aside), np.nan)
     return pd.DataFrame(
         {
             "feature": table.names(order) + aside,
             "chosen": np.arange(n_rows) < len(chosen),
-            "rank": pd.Series(np.arange(1, len(ranked) + 1), dtype="Int64").reindex(range(n_rows)),
+            "rank": pd.Series(np.arange(1, len(ranked) + 1), dtype="Int64")
+            .reindex(range(n_rows))
+            .array,
             "score": np.append(ranking.scores_[order], gaps),
             "frequency": np.append(frequency[order], gaps),
             "stand_ins": stand_ins,
             "reason": [*reasons[order], *(problem.set_aside[name].value for name in aside)],
-        }
+        },
+        np.append(order, np.full(len(aside), -1)),
     )

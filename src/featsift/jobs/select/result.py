@@ -2,22 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from featsift.diagnostics.checks import Check
-from featsift.evaluation.metrics import metric_title
+from featsift.diagnostics.marginal.columns import Marginals
+from featsift.evaluation.metrics import Metric
 from featsift.files.options import StrPath
 from featsift.files.staging import staged_folder
 from featsift.files.write import write_table, write_text
-from featsift.jobs.select.saved import FILE_NAME, SavedSelection, as_ends
+from featsift.jobs.names import as_ends
+from featsift.jobs.predict.model_file import MODEL_FILE, as_text, model_record, text_checksum
+from featsift.jobs.predict.wording import Scale, census
+from featsift.jobs.select.held_out import HeldOut
+from featsift.jobs.select.record import FILE_NAME
+from featsift.jobs.select.saved import SavedSelection
+from featsift.models.stored.fits import holds_rows, is_ours
+from featsift.table.table import Table
+from featsift.table.targets.base import Target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FILE_NAMES = (FILE_NAME, "features.csv", "reduced.csv", "report.html")
-_MOST_DRAWN, _MOST_LISTED = 30, 40
+FILE_NAMES = (FILE_NAME, MODEL_FILE, "features.csv", "held_out.csv", "reduced.csv", "report.html")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +51,7 @@ class Selection(SavedSelection):
     redundancy : the association between each two chosen columns.
     why_k, methods : why there are this many columns, and a paragraph on the whole procedure.
     reduced : the input's ids, chosen columns, group, time and target.
+    held_out : each row's prediction from the fold that did not see it.
     """
 
     gain_interval: tuple[float, float]
@@ -57,22 +68,57 @@ class Selection(SavedSelection):
     methods: str
     reduced: pd.DataFrame
     _columns: pd.DataFrame
+    _marginals: Marginals
+    _held_out: HeldOut
+    _chosen: Table
+    _scoring: Metric
 
     def summary(self) -> pd.DataFrame:
-        """A row per input column: chosen or not, how often across resamples, and why."""
-        return self._columns.copy()
+        """A row per input column: chosen or not, why, and its own evidence.
+
+        `effect` is signed: a difference of means between the class that it `marks` and the rest
+        (of two classes, the second minus the first), or else a slope, log rate ratio or log hazard
+        ratio per unit of the column. `direction` says it in words. `p` tests the column on its own,
+        and `q` allows for all the candidates.
+        """
+        evidence = self._marginals.frame.reindex(self._columns.index).fillna({"direction": ""})
+        return pd.concat([own.reset_index(drop=True) for own in (self._columns, evidence)], axis=1)
+
+    @cached_property
+    def held_out(self) -> pd.DataFrame:
+        return self._held_out.frame(self.reduced.iloc[:, : len(self.id_columns)])
+
+    def _metric(self, target: Target) -> Metric:
+        return self._scoring if self._scoring.scorer else super()._metric(target)
+
+    @property
+    def census(self) -> str:
+        """The numbers of rows, groups, and rows in each class."""
+        return census(self._chosen.rows)
+
+    @property
+    def model_note(self) -> str:
+        """What to know before sharing or loading the saved folder."""
+        if not is_ours(self.predictor.main):
+            return "The model is your own estimator, so it predicts only here and is not saved."
+        return (
+            f"{MODEL_FILE} holds training rows' values in the chosen columns, as this kind of "
+            "model must. Share it as you would the data."
+        ) * holds_rows(self.predictor.main)
 
     @property
     def answer(self) -> str:
         """The result in a sentence or two."""
-        low, high = self.interval
+        scale = Scale(self.metric)
+        if not self.k:
+            return f"None of the {self.data['n_columns']:,} columns was worth choosing."
         subject = f"{self.k:,} of {self.data['n_columns']:,} columns"
         figures = (
-            f"{metric_title(self.metric)} {self.score:.3f} on rows that the selection never saw "
-            f"(95% interval {low:.3f} to {high:.3f}), against {self.chance:.3f} by chance"
+            f"{scale.title} {scale.of(self.score)} on rows that the selection never saw "
+            f"({scale.between(self.interval)}), against {scale.of(self.chance)} by chance"
         )
         if self.all_columns_score is not None:
-            figures += f" and {self.all_columns_score:.3f} with all columns"
+            figures += f" and {scale.of(self.all_columns_score)} with all columns"
         sentences = [f"{subject} give {figures}."]
         if self.is_spread_out:
             sentences.insert(
@@ -107,16 +153,18 @@ class Selection(SavedSelection):
         """The reliance in a sentence."""
         if self.reliance.empty:
             return ""
+        scores = self.reliance[["alone", "without", "with"]] * Scale(self.metric).sign
+        rows = scores.assign(feature=self.reliance["feature"]).to_dict("records")
         parts = "; ".join(
             f"{row['feature']} {row['alone']:.2f} alone, {row['without']:.2f} without it"
-            for row in self.reliance.to_dict("records")
+            for row in rows
         )
         subject = (
             f"{len(self.reliance)} columns do" if len(self.reliance) > 1 else "One column does"
         )
         return (
             f"{subject} nearly all the work. Where the chosen columns score "
-            f"{self.reliance['with'].iloc[0]:.2f}: {parts}. Make sure that each is known before "
+            f"{rows[0]['with']:.2f}: {parts}. Make sure that each is known before "
             "the outcome."
         )
 
@@ -135,47 +183,27 @@ class Selection(SavedSelection):
         return f"Stability is {self.stability:.2f} out of 1: {verdict}."
 
     def __str__(self) -> str:
-        rows = self._columns[: self.k][["rank", "feature", "frequency", "stand_ins"]]
-        table = rows.to_string(index=False, float_format="{:.0%}".format)
+        rows = self.summary()[: self.k][
+            ["rank", "feature", "direction", "q", "frequency", "stand_ins"]
+        ]
+        forms: Any = {"q": "{:.2g}".format, "frequency": "{:.0%}".format}
+        table = rows.to_string(index=False, formatters=forms) if self.k else ""
         checks = [check.message for check in self.checks]
         sentences = filter(None, [self.answer, self.workload, self.why_k, self.steadiness])
         return "\n".join([*checks, *self.notes, *sentences, table])
 
     def plot(self) -> "Figure":
         """One Matplotlib figure: score against k, selection frequency, and redundancy."""
+        from featsift.jobs.select.pages import overview
         from featsift.report.figures import side_by_side
 
-        return side_by_side(list(self._drawings().values()))
-
-    def _drawings(self) -> dict[str, Any]:
-        from featsift.report import figures
-
-        columns = self._columns[self._columns["chosen"] | (self._columns["frequency"] > 0)]
-        shown = columns.sort_values(["chosen", "frequency"], ascending=False, kind="stable")
-        title = metric_title(self.metric)
-        drawings = {
-            "curve": figures.curve(self.curve, self.k, title, self.chance),
-            "frequency": figures.frequency(shown[: min(self.k + 8, _MOST_DRAWN)]),
-        }
-        if self.k > 1:
-            corner = self.redundancy.iloc[:_MOST_DRAWN, :_MOST_DRAWN]
-            drawings["redundancy"] = figures.redundancy(corner)
-        return drawings
+        return side_by_side(list(overview(self).values()))
 
     def to_html(self, *, whole_page: bool = True) -> str:
         """The report: one offline page without scripts."""
-        from featsift.report.page import render
+        from featsift.jobs.select.pages import report
 
-        return render(
-            "selection",
-            self._drawings(),
-            whole_page=whole_page,
-            result=self,
-            chosen=self._columns[: self.k].to_dict("records"),
-            others=self._columns[self.k : self.k + _MOST_LISTED].to_dict("records"),
-            n_others=len(self._columns) - self.k,
-            swaps=self.stand_ins.to_dict("records"),
-        )
+        return report(self, whole_page)
 
     def _repr_html_(self) -> str:
         return self.to_html(whole_page=False)
@@ -193,12 +221,20 @@ class Selection(SavedSelection):
         )
 
     def save(self, path: StrPath, *, inputs: Sequence[StrPath] = ()) -> None:
-        """Write `selection.json`, `features.csv`, `reduced.csv` and `report.html` to a folder.
+        """Write the selection, its model, its tables and `report.html` to a folder.
 
         An earlier result there is replaced whole or not at all. No file in `inputs` is replaced.
         """
+        record, file = model_record(self.predictor), Path(path).expanduser() / MODEL_FILE
         with staged_folder(path, inputs=inputs) as folder:
-            write_text(folder / FILE_NAME, self.to_json(), inputs=())
-            write_table(self._columns, folder / "features.csv", inputs=())
+            text = as_text(record)
+            if record is not None or file.exists():  # An earlier model must not outlive its run.
+                write_text(folder / MODEL_FILE, text, inputs=())
+            checksum = None if record is None else text_checksum(text)
+            write_text(folder / FILE_NAME, self.to_json(model_sha256=checksum), inputs=())
+            write_table(self.summary(), folder / "features.csv", inputs=())
+            write_table(self.held_out, folder / "held_out.csv", inputs=())
             write_table(self.reduced, folder / "reduced.csv", inputs=())
             write_text(folder / "report.html", self.to_html(), inputs=())
+        if record is None:
+            file.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Each column against the target, on its own."""

@@ -1,0 +1,75 @@
+"""How often luck alone ties a column to the target this closely.
+
+One score test serves all. On plain rows it is Mann and Whitney's, Kruskal and Wallis's, Spearman's
+or the chi-squared test, by the kinds of the column and the target.
+"""
+
+import numpy as np
+from scipy import special
+
+from featsift.diagnostics.marginal.design import Design, squares
+from featsift.runtime.arrays import Floats
+from featsift.table.targets.amounts import Amounts
+
+
+def p_values(design: Design, block: Floats) -> Floats:
+    """`block[j]` has orthonormal rows that span what the covariates leave of column j."""
+    axes, n_rows = design.axes, block.shape[2]
+    products = (block.reshape(-1, n_rows) @ axes.T).reshape(len(block), -1, len(axes))
+    freedom, size = products[0].size, squares(products).sum(axis=1)
+    n_free = max(n_rows - len(design.curved), 1)
+    variance, n_units = np.full(len(block), 1 / n_free), n_rows
+    if not design.is_plain:
+        variance = _variance(design, block, n_free)
+        n_units = n_rows if design.members is None else design.members.shape[0]
+    z = np.sqrt(size / np.maximum(variance, 1e-300))
+
+    # A rare value in a rare class meets it by luck far more often than a normal curve allows.
+    along = np.einsum("jvo,jv->jo", products, _leading(products))
+    along /= np.maximum(np.sqrt(squares(along)), 1e-300)[:, None]
+    own, other = np.einsum("jv,jvi->ji", _leading(products), block), along @ axes
+    skew = (own * own * own).sum(axis=1) * (other * other * other).sum(axis=1)
+    skew = np.maximum(skew * n_rows / np.sqrt(n_units), 1e-6)
+    z = np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)  # Wilson, Hilferty.
+
+    if design.is_plain and isinstance(design.rows.y, Amounts) and n_free > max(freedom, 10):
+        explained = np.minimum(z * z / n_free, 1 - 1 / n_free**2)
+        return np.asarray(special.betaincc(freedom / 2, (n_free - freedom) / 2, explained))
+    return np.asarray(special.chdtrc(freedom, z * z))
+
+
+def _leading(products: Floats) -> Floats:
+    """The mix of each column's variables that follows the target best."""
+    if products.shape[1] == 1:
+        return np.ones((len(products), 1))
+    return np.asarray(np.linalg.svd(products, full_matrices=False)[0][:, :, 0])
+
+
+def _variance(design: Design, block: Floats, n_free: int) -> Floats:
+    """Of a product: as if groups and their rows were shuffled, or as the groups' own sums vary.
+
+    The first misses what changes from group to group, and the second misses rare events.
+    """
+    axes, members, n_rows = design.axes, design.members, block.shape[2]
+    flat, freedom = block.reshape(-1, n_rows), block.shape[1] * len(axes)
+    if members is None:
+        shuffled, summed = np.full(len(flat), len(axes) / n_free), np.square(flat) @ squares(axes.T)
+    else:
+        sizes = members.sum(axis=1)
+        own, other = (np.square(members @ each.T) for each in (flat, axes))
+        between, other_between = (1 / sizes) @ own, ((1 / sizes) @ other).sum()
+        n_groups = n_rows**2 / np.square(sizes).sum()
+        shuffled = between * other_between / max(n_groups - 1, 1)
+        shuffled += (1 - between) * (len(axes) - other_between) / max(n_rows - len(sizes), 1)
+        summed = np.sum([squares((members @ (flat * axis).T).T) for axis in axes], axis=0)
+    both = np.reshape([shuffled, summed], (2, len(block), -1)).sum(axis=2)
+    return np.asarray(both.max(axis=0) / freedom)
+
+
+def q_values(p: Floats) -> Floats:
+    """Benjamini and Hochberg's, over the columns that have a p-value."""
+    order = np.argsort(p)[: np.count_nonzero(p == p)]
+    q = np.full(len(p), np.nan)
+    scaled = p[order] * len(order) / np.arange(1, len(order) + 1)
+    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return q
