@@ -39,7 +39,7 @@ CASES = [
     (kind, model)
     for kind in TARGETS
     for model in MODELS
-    if model not in ("forest", "1nn") or kind in ("two classes", "classes", "amounts", "adjusted")
+    if model not in ("forest", "1nn") or kind not in ("counts", "survival")
 ]
 
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 @options.with_options(
-    "target group time cv tolerance keep drop set task normalize "
-    "model scoring random_state n_jobs dask"
+    "target event weight adjust block group time cv tolerance keep drop set "
+    "task normalize model scoring random_state n_jobs dask"
 )
 def select(
     data: options.Data,
@@ -46,22 +46,22 @@ def select(
         parameters = options.parameters(job.pop("set", None))
         selector = make_selector(method, job.get("random_state", 0), **parameters)
         selector.check()
-        file_options, target = FileOptions(**files), job.pop("target", None)
         in_parts = selector.abilities.on_dask or method == "auto"
-        dataset = cluster.read(data, file_options, target, job.get("drop", ()), dask, in_parts)
+        dataset = options.read_job(data, files, job, dask, in_parts)
         terminal.note(*dataset.notes)
         if out is not None:
             check_folder(out, inputs=dataset.inputs, names=FILE_NAMES)
 
         sizes = {name: options.literal(n) for name, n in (("k", k), ("max_k", max_k)) if n}
-        job["task"] = dataset.task_or(job.get("task", "auto"))
         result = featsift.select(dataset.X, dataset.y, selector, **sizes, **job)
         try:
             show_selection(result, as_json)
         finally:  # A closed pipe must not lose the work.
             if out is not None:
                 result = replace(result, notes=[*dataset.notes, *result.notes])
-                with_source(result, dataset.inputs, file_options).save(out, inputs=dataset.inputs)
+                with_source(result, dataset.inputs, FileOptions(**files)).save(
+                    out, inputs=dataset.inputs
+                )
                 terminal.note(f"Saved in {out}. The report is {out / 'report.html'}.")
                 terminal.note(*filter(None, [result.model_note]))
         failing.end(fatal, result.checks, result.beats_chance)
@@ -93,5 +93,5 @@ def show_selection(result: "Selection", as_json: bool) -> None:
     if rows:
         header = ["rank", "feature", "direction", "q", "chosen in", "stand-ins"]
         terminal.show_table(header, rows, left=(1, 2, 5))
-    remarks = filter(None, [result.workload, result.why_k, result.steadiness])
+    remarks = filter(None, [result.by_target, result.workload, result.why_k, result.steadiness])
     terminal.show("", result.answer, result.census, *remarks)

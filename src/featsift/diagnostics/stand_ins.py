@@ -9,13 +9,14 @@ from featsift.diagnostics.likeness import RELATED, Likeness
 from featsift.evaluation.folds import Fold, thinned
 from featsift.evaluation.judge import Judge
 from featsift.methods.association import NEAR_COPY
+from featsift.models.adjusted import fit_adjusted
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.tasks import run_tasks
 from featsift.table.sample import spread_rows
 from featsift.table.scaling import standardize_columns
 from featsift.table.table import Table
 
-_TRIED_PER_COLUMN = 3
+_TRIED_PER_COLUMN, _MANY_SWAPS = 3, 60
 _LEAST_TEST_ROWS, _ENOUGH_TEST_ROWS, _MOST_CELLS = 100, 1_200, 2_000_000
 _TOLERATED_SHARE = 0.01
 _N_STRETCHES, _SIGNED_ROWS = 32, 5_000
@@ -45,7 +46,7 @@ def try_swaps(
 
     changes, errors = np.zeros((2, len(swaps)))
     if swaps:
-        n_folds = max(2, -(-_ENOUGH_TEST_ROWS // len(folds[-1][1])))
+        n_folds = max(2, -(-_ENOUGH_TEST_ROWS // len(folds[-1][1])) * (len(swaps) <= _MANY_SWAPS))
         tasks = [thinned(fold, table.y) for fold in folds[-n_folds:]]
         both = table.take_columns(np.append(chosen, others)).with_rows(target=table.y.tamed())
         shared = both.compact(dense=True), judge, places
@@ -84,29 +85,38 @@ def _score_swaps(shared: tuple[Table, Judge, Ints], fold: Fold) -> list[float]:
     most = np.clip(_MOST_CELLS // (n_chosen * len(places)), _LEAST_TEST_ROWS, _ENOUGH_TEST_ROWS)
     test = test[:: -(-len(test) // most)]
     chosen, cells, is_text = np.arange(n_chosen), table.source.T, table.n_levels > 0
-    fitted = judge.model.fit(table.take_columns(chosen).take_rows(train), [chosen])
+    fitted = fit_adjusted(judge.model, table.take_columns(chosen).take_rows(train), [chosen])
     # The test rows, once as they are and once for each swap, so that one prediction serves all.
     tested = table.take_columns(chosen).compact().take_rows(np.tile(test, len(places) + 1))
     known, new = cells[:, train], cells[:, test]
-    for step, place in enumerate(places.tolist()):
-        other, own = n_chosen + step, slice((step + 1) * len(test), (step + 2) * len(test))
+    guesses = _by_lines(known[places], known[n_chosen:], new[n_chosen:])
+    for step in np.flatnonzero(is_text[places] | is_text[n_chosen:]).tolist():
+        place, other = places[step], n_chosen + step
         kinds = is_text[place], is_text[other]
-        tested.source[own, place] = _guess(known[place], known[other], new[other], *kinds)
-    (prediction,), truth = fitted.predict(tested), table.y.take(test)
+        guesses[step] = _by_stretch(known[place], known[other], new[other], *kinds)
     parts = np.arange(tested.n_rows).reshape(-1, len(test))
-    return [judge.score(prediction.take(rows), truth).score for rows in parts]
+    tested.source[parts[1:], places[:, None]] = guesses
+    (prediction,), truth = fitted.predict(tested), table.rows.take(test)
+    return [judge.score(prediction.take(rows), truth.y, truth.weights).score for rows in parts]
 
 
-def _guess(own: Floats, known: Floats, new: Floats, is_text: bool, by_text: bool) -> Floats:
-    """A column from another: by a line, or by its mean or commonest level per stretch."""
+def _by_lines(own: Floats, known: Floats, new: Floats) -> Floats:
+    """Each row of `own` from the same row of `known`, at the values in `new`."""
+    is_seen = ~(np.isnan(own) | np.isnan(known))
+    x, y = np.where(is_seen, known, np.nan), np.where(is_seen, own, np.nan)
+    (x_mean, x_scale), (y_mean, y_scale) = (
+        standardize_columns(v, False)[..., None] for v in (x, y)
+    )
+    slopes = (x * y).sum(axis=1, keepdims=True) / np.maximum((x * x).sum(axis=1, keepdims=True), 1)
+    return np.asarray(y_mean + slopes * (new - x_mean) * x_scale / np.where(y_scale, y_scale, 1))
+
+
+def _by_stretch(own: Floats, known: Floats, new: Floats, is_text: bool, by_text: bool) -> Floats:
+    """A column from another: by its mean or commonest level per level or stretch of that."""
     is_seen = ~(np.isnan(own) | np.isnan(known))
     own, known = own[is_seen], known[is_seen]
     if len(own) < 2:
         return np.full(len(new), np.nan)
-    if not (is_text or by_text):
-        centred = (known - known.mean()) / (np.ptp(known) or 1)
-        slope = centred @ own / (centred @ centred or 1) / (np.ptp(known) or 1)
-        return np.asarray(own.mean() + slope * (new - known.mean()))
     edges = np.unique(known if by_text else np.sort(known)[:: -(-len(known) // _N_STRETCHES)])
     before, after = (edges.searchsorted(each, "right").clip(1) - 1 for each in (known, new))
     if is_text:

@@ -26,17 +26,23 @@ class CohortScore(NamedTuple):
     rank_score: float | None
 
 
-def score_cohort(metric: Metric, table: Table, prediction: Prediction) -> CohortScore:
+def score_cohort(
+    metric: Metric, table: Table, prediction: Prediction, baseline: Prediction | None
+) -> CohortScore:
+    """`baseline` is that of any covariates alone. Without one, it is the best constant guess."""
     rows, everything = table.rows, np.arange(table.n_rows)
     scored, ones = _scoring(metric, rows, prediction), np.ones(table.n_rows)
     if not np.isfinite(score := scored(ones)):
         raise ValueError(f"{metric.name} is undefined on these rows.")
-    (constant,) = ConstantModel().fit(table, [everything[:0]]).predict(table)
-    evidence = weigh_evidence(rows, [(everything, everything)], [Outcome(score, prediction)])
+    baselines = [] if baseline is None else [Outcome(np.nan, baseline)]
+    baseline = baseline or ConstantModel().fit(table, [everything[:0]]).predict(table)[0]
+    evidence = weigh_evidence(
+        rows, [(everything, everything)], [Outcome(score, prediction)], baselines
+    )
     return CohortScore(
         score,
         _interval(metric, rows, scored, score),
-        _scoring(metric, rows, constant)(ones),
+        _scoring(metric, rows, baseline)(ones),
         bool(evidence.strength * np.sqrt(OVERLAP) > Z),
         None if rows.y.n_classes else evidence.correlation,
     )
@@ -53,7 +59,9 @@ def _scoring(metric: Metric, rows: Rows, prediction: Prediction) -> Callable[[Fl
         drawn = np.repeat(np.arange(len(copies)), copies.astype(np.int64))
         if not (own := rows.take(drawn)).y.varies():
             return np.nan
-        return Judge(ConstantModel(), metric).score(prediction.take(drawn), own.y).score
+        return (
+            Judge(ConstantModel(), metric).score(prediction.take(drawn), own.y, own.weights).score
+        )
 
     return by_scorer
 

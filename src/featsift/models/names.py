@@ -4,7 +4,7 @@ from typing import Any
 
 from featsift.models.base import FittedModel, Model
 from featsift.models.boosted import BoostedModel
-from featsift.models.estimator import EstimatorModel, _FittedEstimators
+from featsift.models.estimator import EstimatorModel, FittedEach, _FittedEstimators
 from featsift.models.kernel import KernelModel
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import ScoringModel
@@ -48,6 +48,8 @@ MODELS = (*OWN_MODELS, *_BORROWED)
 
 def as_plain(model: Model, fitted: FittedModel) -> FittedModel:
     """The one fit of a model that has a name, without scikit-learn's objects."""
+    if isinstance(fitted, FittedEach):
+        return FittedEach([(as_plain(model, fit), is_flag) for fit, is_flag in fitted.fits])
     if model.description != _FOREST or not isinstance(fitted, _FittedEstimators):
         return fitted
     assert fitted.encoder is not None

@@ -69,6 +69,11 @@ class Predictor:
         with np.errstate(all="ignore"):
             return self.fitted.predict(table)[0]
 
+    def baseline(self, table: Table) -> Prediction | None:
+        """What the covariates say alone, if they have a model of their own."""
+        own = self.fitted.covariates if isinstance(self.fitted, FittedAdjusted) else None
+        return own and own.predict(table.rows)
+
     def read(self, prediction: Prediction, n_rows: int) -> Forecast:
         found = Forecast.of(prediction, self.target, self.gives_chances, n_rows)
         if not np.isfinite(found.answers if found.chances is None else found.chances).all():

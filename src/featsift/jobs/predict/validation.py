@@ -26,8 +26,8 @@ class Validation:
     Attributes
     ----------
     score, metric, interval : the score, with a 95% interval from resampling rows or whole groups.
-    chance, beats_chance : the score of a constant guess, and whether the predictions order the rows
-        better than luck would.
+    chance, beats_chance : the score of a constant guess or of the covariates' own model, and
+        whether the predictions order the rows better than that.
     rank_score : the rank correlation of the predictions with the target; None for classes.
     expected : the score that cross-validation gave.
     checks, notes : findings, of the kinds "overlap" and "drift"; and what was done to the table.
@@ -42,6 +42,8 @@ class Validation:
     rank_score: float | None
     expected: float | None
     features: list[Any]
+    covariates: list[Any]
+    _is_adjusted: bool
     checks: list[Check]
     notes: list[str]
     _ids: pd.DataFrame
@@ -67,7 +69,8 @@ class Validation:
     def answer(self) -> str:
         """The result in a sentence or two."""
         scale = Scale(self.metric)
-        against = f"{scale.of(self.chance)} by chance"
+        rival = "the covariates alone" if self._is_adjusted else "chance"
+        against = f"{scale.of(self.chance)} by {rival}"
         if self.expected is not None:
             against += f" and {scale.of(self.expected)} in cross-validation"
         sentences = [
@@ -77,11 +80,11 @@ class Validation:
         if not self.is_independent:
             sentences.insert(0, "This is no independent test.")
         elif not self.beats_chance:
-            sentences.insert(0, "The model does not beat chance here.")
+            sentences.insert(0, f"The model does not clearly beat {rival} here.")
         elif self.interval[0] <= self.chance and self.rank_score is not None:
             sentences.append(
                 f"It puts the rows in order (rank correlation {self.rank_score:.2f}) better than "
-                "chance, and better than this score shows."
+                f"{rival}, and better than this score shows."
             )
         return " ".join(sentences)
 
@@ -93,7 +96,9 @@ class Validation:
         return "\n".join([*findings, *self.notes, self.census, self.answer])
 
     def to_json(self) -> str:
-        keys = "score metric chance beats_chance rank_score expected n_rows features notes"
+        keys = (
+            "score metric chance beats_chance rank_score expected n_rows features covariates notes"
+        )
         record: dict[str, Any] = {"format": "featsift-validation", "format_version": 1}
         record |= {key: getattr(self, key) for key in keys.split()}
         record["interval"] = as_ends(self.interval)

@@ -18,6 +18,7 @@ from featsift.evaluation.evidence import weigh_evidence
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.interval import estimate
 from featsift.evaluation.judge import Judge, Outcome, score_fold
+from featsift.evaluation.per_target import target_scores
 from featsift.evaluation.problem import Problem
 from featsift.evaluation.procedure import Procedure, Trial
 from featsift.jobs.notes import outline
@@ -48,22 +49,25 @@ def assemble(
     pick = procedure.final_pick(problem.whole, [curve])
     judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
-    why_k, cut = prose.explain_k(procedure, curve, len(chosen), table.n_columns)
+    size = pick.k if problem.blocks else len(chosen)  # A block counts once.
+    why_k, cut = prose.explain_k(procedure, curve, size, table.n_columns)
 
     outcomes = [trial.outcomes[0] for trial in trials]
     baselines = [judge.baseline(table, fold) for fold in folds]
     found = estimate(judge.metric, table.rows, folds, outcomes, baselines, procedure.seed)
-    evidence = weigh_evidence(table.rows, folds, outcomes)
-    n_leaders = count_leaders(curve, len(chosen), found.chance, table.n_columns)
+    evidence = weigh_evidence(table.rows, folds, outcomes, baselines)
+    n_leaders = 0
+    if len(chosen) and not problem.blocks:
+        n_leaders = count_leaders(curve, len(chosen), found.chance, table.n_columns)
 
     flaws = find_flaws(table, sees_missing=True)
     by_relevance = Univariate(min(MOST_COMPARED, table.n_columns)).fit(table).order_
     by_relevance = by_relevance[flaws[by_relevance] == 0]
     likeness = Likeness.of(table, chosen, by_relevance)
     swaps = try_swaps(table, chosen, likeness, folds, judge, abs(found.score - found.chance))
-    subsets = resampled_choices(procedure, table, folds, trials, len(chosen))
+    subsets = resampled_choices(procedure, table, folds, trials, size)
     frequency = frequencies(subsets, table.n_columns)
-    forward = score_forward(problem, procedure, len(chosen))
+    forward = score_forward(problem, procedure, size)
     model = Predictor.fit(judge, table, chosen)
     return Selection(
         **found._asdict(),
@@ -71,6 +75,7 @@ def assemble(
         metric=judge.metric.name,
         beats_chance=evidence.beats_chance,
         rank_score=None if table.y.n_classes else evidence.correlation,
+        target_scores=target_scores(table.rows, folds, outcomes),
         task=table.y.task,
         id_columns=problem.identifiers,
         profiles=[Profile.of(table, j) for j in chosen.tolist()],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featsift.evaluation.folds import Fold, runs_forward
 from featsift.evaluation.judge import Outcome
-from featsift.evaluation.problem import Problem, _is_labelled
+from featsift.evaluation.problem import Problem
 from featsift.jobs.predict.forecast import Forecast, beside
 from featsift.jobs.predict.predictor import Predictor
 from featsift.jobs.predict.tested import Tested
@@ -46,7 +46,7 @@ class HeldOut:
         scores = np.array([[each.score for each in side] for side in (outcomes, baselines)])
         return cls(
             Tested(rows.take(tested), Forecast.joined(parts).take(firsts)),
-            np.flatnonzero(_is_labelled(problem.roles["target"]))[tested],
+            np.flatnonzero(problem.used)[tested],
             numbers[firsts],
             scores if len(folds) > 1 and runs_forward(rows, folds) else None,
         )

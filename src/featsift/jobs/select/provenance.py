@@ -11,6 +11,8 @@ from featsift.methods.factory import method_title
 from featsift.table.checksum import checksum
 from featsift.table.counts import LOG_CPM
 
+_ROLES = ("group", "time", "weight", "event", "target")
+
 
 def describe_settings(problem: Problem, procedure: Procedure) -> dict[str, Any]:
     return {
@@ -18,7 +20,10 @@ def describe_settings(problem: Problem, procedure: Procedure) -> dict[str, Any]:
         "k": None if procedure.tunes_k else procedure.selector.k,
         "tolerance": procedure.tolerance,
         "max_k": int(procedure.sizes[-1]),
-        **{role: _role_name(problem, role) for role in ("target", "group", "time")},
+        **{role: _role_name(problem, role) for role in _ROLES},
+        **({"target": [own.name for own in problem.targets]} if len(problem.targets) > 1 else {}),
+        "adjust": problem.covariates,
+        "blocks": {str(name): columns for name, columns in problem.blocks.items()},
         "keep": problem.keep,
         "drop": problem.aside_as(Aside.DROPPED),
         "normalize": problem.normalization and LOG_CPM,
@@ -49,14 +54,16 @@ def describe_data(problem: Problem) -> dict[str, Any]:
 
 
 def reduced_table(problem: Problem, features: Sequence[Hashable]) -> pd.DataFrame:
-    """Every input row: the ids, the chosen columns, and the group, time and target."""
-    source, names = problem.sample.source, [*problem.identifiers, *features]
+    """Every input row: the ids, the chosen columns, the covariates, and the other roles."""
+    source, names = problem.sample.source, [*problem.identifiers, *features, *problem.covariates]
     reduced = source.columns(names).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
     if problem.normalization:
         reduced = problem.normalization.applied(reduced)
-    for role in ("group", "time", "target"):
+    for role in _ROLES:
         name = _role_name(problem, role)
         if role in problem.roles and (name not in names or problem.roles[role].name is None):
             values = problem.roles[role].array
             reduced.insert(reduced.shape[1], name, values, allow_duplicates=True)
+    for own in problem.targets[1:]:
+        reduced.insert(reduced.shape[1], own.name, own.array, allow_duplicates=True)
     return reduced

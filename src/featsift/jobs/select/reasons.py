@@ -1,5 +1,7 @@
 """A row per input column: chosen or not, and why."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -45,15 +47,14 @@ def explain_columns(
     reasons[chosen[: len(problem.keep)]] = "kept on request"
 
     aside = [name for name in problem.sample.source.names if name in problem.set_aside]
-    aside = [name for name in aside if problem.set_aside[name] is not Aside.TARGET]
+    aside = [name for name in aside if problem.set_aside[name] not in (Aside.TARGET, Aside.EVENT)]
     n_rows = len(order) + len(aside)
     stand_ins = np.full(n_rows, "", object)
-    for place, name in enumerate(chosen_names):
-        own = swaps[np.array([each == name for each in swaps["feature"]], bool)]
-        pairs = zip(
-            *(own[key][own["stands_in"]] for key in ("candidate", "association")), strict=True
-        )
-        stand_ins[place] = ", ".join(f"{other}{' (opposite)' * (r < 0)}" for other, r in pairs)
+    others: dict[Hashable, list[str]] = {name: [] for name in chosen_names}
+    keys = "feature", "candidate", "association", "stands_in"
+    for name, other, value, stands_in in zip(*(swaps[key].tolist() for key in keys), strict=True):
+        others[name] += [f"{other}{' (opposite)' * (value < 0)}"] * stands_in
+    stand_ins[: len(chosen)] = [", ".join(own) for own in others.values()]
     gaps = np.full(len(aside), np.nan)
     return pd.DataFrame(
         {

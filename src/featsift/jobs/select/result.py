@@ -38,11 +38,12 @@ class Selection(SavedSelection):
     ----------
     features, k : the chosen columns' names, best first, and their number.
     score, metric, interval : the procedure's score on rows that it never saw, with a 95% interval.
-    chance, all_columns_score : the same for a constant guess, and for the model on every column
-        (None if the table is too large for that).
+    chance, all_columns_score : the same for a constant guess or any covariates alone, and for the
+        model on every column (None if the table is too large for that).
     gain, gain_interval : `score` minus `chance`, with a 95% interval that pairs them by row.
     beats_chance : whether held-out predictions order the rows better than luck would.
     rank_score : the rank correlation of held-out predictions with the target; None for classes.
+    target_scores : for several targets, the score of each.
     reliance : if a few columns do nearly all the work, the score of each alone and without it.
     stability : Nogueira's index over resamples, from about 0 for random choices to 1.
     checks, notes : findings about the table, and what was done to it.
@@ -56,6 +57,7 @@ class Selection(SavedSelection):
 
     gain_interval: tuple[float, float]
     rank_score: float | None
+    target_scores: dict[Any, float]
     reliance: pd.DataFrame
     all_columns_score: float | None
     stability: float | None
@@ -112,29 +114,44 @@ class Selection(SavedSelection):
         scale = Scale(self.metric)
         if not self.k:
             return f"None of the {self.data['n_columns']:,} columns was worth choosing."
+        is_adjusted = bool(self.predictor.covariates)
         subject = f"{self.k:,} of {self.data['n_columns']:,} columns"
+        subject += ", with the covariates," * is_adjusted
+        baseline = "for the covariates alone" if is_adjusted else "by chance"
         figures = (
             f"{scale.title} {scale.of(self.score)} on rows that the selection never saw "
-            f"({scale.between(self.interval)}), against {scale.of(self.chance)} by chance"
+            f"({scale.between(self.interval)}), against {scale.of(self.chance)} {baseline}"
         )
         if self.all_columns_score is not None:
             figures += f" and {scale.of(self.all_columns_score)} with all columns"
         sentences = [f"{subject} give {figures}."]
-        if self.is_spread_out:
+        if is_adjusted:
+            change = f"{scale.sign * self.gain:+.3f} ({scale.between(self.gain_interval)})"
+            sentences.append(f"The columns change the {scale.title} by {change}.")
+        if is_adjusted and not self.beats_chance:
+            sentences.insert(0, "Nothing clearly adds to the covariates, so do not rely on these.")
+        elif self.is_spread_out:
             sentences.insert(
                 0, "The signal is spread out: all the columns do far better than a few."
             )
         elif not self.beats_chance:
             sentences.insert(0, "Nothing beats chance, so do not rely on these columns.")
-        if self.is_spread_out and not self.beats_chance:
+        if self.is_spread_out and not (self.beats_chance or is_adjusted):
             sentences.append("These few do not beat chance, so do not rely on them.")
         if self.beats_chance and (self.gain_interval[0] <= 0 or self._is_poor_beside_ranks()):
             how = "" if self.rank_score is None else f" (rank correlation {self.rank_score:.2f})"
             sentences.append(
-                f"They put the rows in order{how} better than chance, and better than this "
+                f"They put the rows in order{how} better than "
+                f"{'the covariates alone' if is_adjusted else 'chance'}, and better than this "
                 "score shows."
             )
         return " ".join(sentences)
+
+    @property
+    def by_target(self) -> str:
+        """The score of each of several targets, in a sentence."""
+        scores = ", ".join(f"{name} {score:.3f}" for name, score in self.target_scores.items())
+        return scores and f"By target: {scores}."
 
     @property
     def is_spread_out(self) -> bool:
@@ -189,7 +206,9 @@ class Selection(SavedSelection):
         forms: Any = {"q": "{:.2g}".format, "frequency": "{:.0%}".format}
         table = rows.to_string(index=False, formatters=forms) if self.k else ""
         checks = [check.message for check in self.checks]
-        sentences = filter(None, [self.answer, self.workload, self.why_k, self.steadiness])
+        sentences = filter(
+            None, [self.answer, self.by_target, self.workload, self.why_k, self.steadiness]
+        )
         return "\n".join([*checks, *self.notes, *sentences, table])
 
     def plot(self) -> "Figure":
@@ -214,6 +233,7 @@ class Selection(SavedSelection):
             gain=self.gain,
             gain_interval=as_ends(self.gain_interval),
             rank_score=self.rank_score,
+            target_scores={str(n): s if s == s else None for n, s in self.target_scores.items()},
             all_columns_score=self.all_columns_score,
             stability=self.stability,
             checks=[asdict(check) for check in self.checks],

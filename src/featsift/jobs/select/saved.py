@@ -155,6 +155,7 @@ class SavedSelection:
         table = model.table(frame.iloc[:, n_ids:])
         table = table.with_rows(target=rows.y, groups=rows.groups, weights=rows.weights)
         prediction, metric = model.prediction(table), self._metric(rows.y)
+        baseline = model.baseline(table)
         tested = Tested(table.rows, model.read(prediction, table.n_rows))
         checks = self.drift(self.chosen_in(frame))
         if share := model.seen.share_of(table):
@@ -164,10 +165,12 @@ class SavedSelection:
             )
             checks.insert(0, Check("overlap", [], message))
         return Validation(
-            **score_cohort(metric, table, prediction)._asdict(),
+            **score_cohort(metric, table, prediction, baseline)._asdict(),
             metric=metric.name,
             expected=self.score if metric.name == self.metric else None,
-            features=model.names,
+            features=self.features,
+            covariates=[each.name for each in model.covariates],
+            _is_adjusted=baseline is not None,
             checks=checks,
             notes=notes,
             _ids=frame.iloc[:, :n_ids],

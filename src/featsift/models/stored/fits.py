@@ -13,6 +13,7 @@ import numpy as np
 from featsift.models.base import FittedModel, _Constant
 from featsift.models.boosted import TreeScorer
 from featsift.models.effects import LevelEffects
+from featsift.models.estimator import FittedEach
 from featsift.models.kernel import KernelScorer
 from featsift.models.linear import LinearScorer
 from featsift.models.nearest import FittedNearest
@@ -30,9 +31,12 @@ from featsift.models.trees.bins import N_CODES
 from featsift.models.trees.boosting import Ensemble
 from featsift.runtime.arrays import Ints
 from featsift.table.table import Table
+from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
+from featsift.table.targets.classes import Classes
+from featsift.table.targets.several import Several
 
-_KINDS = ("constant", "linear", "kernel", "boosted", "forest", "nearest")
+_KINDS = ("constant", "linear", "kernel", "boosted", "forest", "nearest", "each")
 _MOST_LEAVES = 256
 
 
@@ -71,6 +75,9 @@ def write_fit(fitted: FittedModel) -> Record | None:
             "training_rows": fitted.training.matrix.T.tolist(),
             "answers": fitted.target.values.tolist(),
         }
+    if isinstance(fitted, FittedEach) and is_ours(fitted):
+        fits = [{"is_flag": is_flag, "model": write_fit(fit)} for fit, is_flag in fitted.fits]
+        return {"kind": "each", "targets": fits}
     return None
 
 
@@ -80,6 +87,12 @@ def read_fit(record: Entries, frame: Frame) -> FittedModel:
         return _Constant(frame.link, record.numbers("start", (frame.n_outputs,)), 1)
     if not frame.n_levels:
         raise ValueError("the model has no columns")
+    if kind == "each" and isinstance(frame.target, Several):
+        return FittedEach(
+            [_read_one(own, frame) for own in record.parts("targets", frame.n_outputs)]
+        )
+    if kind == "each" or (kind in ("forest", "nearest") and frame.target.values.ndim > 1):
+        raise ValueError('"kind" does not suit the target')
     if kind == "forest":
         return _read_forest(record, frame)
     if kind == "nearest":
@@ -87,12 +100,24 @@ def read_fit(record: Entries, frame: Frame) -> FittedModel:
     return _read_scorers(record, kind, frame)
 
 
+def _read_one(record: Entries, frame: Frame) -> tuple[FittedModel, bool]:
+    """The model of one of several targets."""
+    own = Frame(frame.n_levels, Amounts(np.empty(0), ""), "identity", 1)
+    if is_flag := record.one("is_flag", bool):
+        own = own._replace(target=Classes(np.arange(0), "", np.arange(2)), link="logit")
+    return read_fit(record.part("model"), own), is_flag
+
+
 def is_ours(fitted: FittedModel) -> bool:
+    if isinstance(fitted, FittedEach):
+        return all(is_ours(fit) for fit, _ in fitted.fits)
     return isinstance(fitted, _Constant | FittedScorers | PlainForest | FittedNearest)
 
 
 def holds_rows(fitted: FittedModel) -> bool:
     """Whether its record has the values of training rows."""
+    if isinstance(fitted, FittedEach):
+        return any(holds_rows(fit) for fit, _ in fitted.fits)
     if isinstance(fitted, FittedScorers):
         return isinstance(fitted.scorers[0], KernelScorer)
     return isinstance(fitted, FittedNearest)
