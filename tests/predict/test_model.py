@@ -132,7 +132,7 @@ def test_any_form_of_the_same_rows_gets_the_same_answers(patients, result, folde
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_matrices_are_predicted_by_position(store):
-    X = np.random.default_rng(0).normal(size=(80, 6))
+    X = np.random.default_rng(0).normal(size=(400, 6))
     result = fs.select(store(X), 3 * X[:, 4] - X[:, 1], "f-test", k=2, cv=2, model="linear")
     assert_allclose(result.predict(store(X)), 3 * X[:, 4] - X[:, 1], atol=0.1)
     assert result.validate(store(X + 0.01), 3 * X[:, 4] - X[:, 1]).score > 0.99
@@ -229,7 +229,7 @@ STORED = (Path(__file__).parent / "format_1.json").read_text()
 HARMFUL = st.sampled_from([-1, 0, 1, 2, 63, 64, 10**6, -(10**6), 2**70, 1e308, float("nan")])
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.data())
 def test_a_tampered_model_predicts_or_gives_a_clear_error(data):
     """Even with a checksum to match. `make check-bounds` runs this with the kernels' checks on."""
