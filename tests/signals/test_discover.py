@@ -140,7 +140,7 @@ def test_what_a_covariate_explains_is_no_discovery_even_through_a_curve():
     y = age**2 + 2 * (batch % 2) + X["gene"] + rng.normal(size=400)
     selector = fs.Signals(adjust=["age", "batch"], fdr=0.02).fit(X, y)
     assert selector.get_feature_names_out().tolist() == ["gene"]
-    assert fs.discover(X, y, adjust=["age", "batch"], fdr=0.02).sets == [["gene"]]
+    assert fs.discover(X, y.rename("y"), adjust=["age", "batch"], fdr=0.02).sets == [["gene"]]
     assert len(fs.Signals().fit(X[["aged", "batched", "gene"]], y).order_) == 3
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from featsift.jobs.discover.result import Discoveries
 
 
-@options.with_options("target group time drop task normalize random_state n_jobs")
+@options.with_options("target event adjust group time drop task normalize random_state n_jobs")
 def discover(
     data: options.Data,
     fdr: Annotated[
@@ -29,20 +29,16 @@ def discover(
 ) -> None:
     """Find the columns that can be claimed to matter, at a false discovery rate."""
     with terminal.session():
-        from featsift.files.options import FileOptions
-        from featsift.files.read import read_dataset
         from featsift.files.staging import check_folder
         from featsift.jobs.discover.result import FILE_NAMES, REPORT
         from featsift.methods.signals.selector import check_fdr
 
         check_fdr(fdr)
-        target = job.pop("target", None)
-        dataset = read_dataset(data, FileOptions(**files), target, unused=job.get("drop", ()))
+        dataset = options.read_job(data, files, job, None, False)
         terminal.note(*dataset.notes)
         if out is not None:
             check_folder(out, inputs=dataset.inputs, names=FILE_NAMES)
 
-        job["task"] = dataset.task_or(job.get("task", "auto"))
         result = featsift.discover(dataset.X, dataset.y, fdr=fdr, **job)
         try:
             _show(result, as_json)

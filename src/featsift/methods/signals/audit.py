@@ -50,7 +50,8 @@ class Audit:
         evidence, parts = _evidence(both, freedom)
         # The sandwich: noise may be larger where the term is large, or shared within a unit.
         robust = evidence / max(1.0, float(np.square(np.bincount(units, parts)).sum()))
-        if 2 * robust < special.chdtri(len(self.residuals), _SIGNIFICANT):
+        share = self.posterior.odds[lead] * self.question.n_columns  # Among its column's terms.
+        if 2 * robust < special.chdtri(len(self.residuals), _SIGNIFICANT * share):
             return 1.0  # Where most columns matter, the prior alone would carry the rest.
         cost = price(self.posterior.odds[lead] * self.n_sets * len(members), len(self.residuals))
         return max(0.0, float(special.expit(cost - robust) - special.expit(cost - assumed)))

@@ -85,7 +85,7 @@ def _pool(question: Question, pilot: Pilot, prior: Prior, scales: Floats) -> Ter
     terms, geometry, owners = question.terms, question.geometry, question.terms.columns[:, 0]
     size = max(_POOL, _POOL_PER_CHOSEN * len(pilot.chosen))
     places = best_places(pilot, prior.odds(terms) * (scales > 0), size)
-    column_places = np.full(owners.max() + 1, size)
+    column_places = np.full(question.n_columns, size)
     np.minimum.at(column_places, owners, places)
     # A column's other terms follow its best one at a distance, to complete its curve.
     places = np.minimum(places, 4 * column_places[owners] + 1)

@@ -53,6 +53,10 @@ class Question:
         return question
 
     @property
+    def n_columns(self) -> int:
+        return int(self.terms.columns.max()) + 1
+
+    @property
     def residuals(self) -> Floats:
         return self.geometry.residuals(self.outputs)
 
