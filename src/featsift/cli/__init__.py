@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import featsift
-from featsift.cli import apply, compare, demo, discover, rank, select
+from featsift.cli import apply, compare, demo, discover, predict, rank, select, validate
 
 app = typer.Typer(
     add_completion=False,
@@ -20,6 +20,8 @@ for _command in (
     select.select,
     discover.discover,
     apply.apply,
+    predict.predict,
+    validate.validate,
     compare.compare,
 ):
     app.command()(_command)

@@ -10,7 +10,7 @@ import pandas as pd
 from featsift.files.options import StrPath
 from featsift.files.staging import staged_folder
 from featsift.files.write import write_table, write_text
-from featsift.jobs.select.saved import as_name
+from featsift.jobs.names import as_name
 from featsift.methods.signals.search import SOUGHT_POWER
 from featsift.runtime.arrays import Floats
 from featsift.runtime.version import VERSION
