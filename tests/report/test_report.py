@@ -54,9 +54,9 @@ def test_the_page_shows_names_as_text_and_fetches_nothing(browser, folder, scrip
     assert [url for url in requests if not url.startswith("data:")] == [address]
 
     boxes = [image.bounding_box() for image in page.locator("img").all()]
-    assert len(boxes) == 3
-    assert all(box["height"] > 100 and box["x"] + box["width"] <= 700 for box in boxes)
-    drawing = base64.b64decode(page.locator("img").nth(1).get_attribute("src").split(",")[1])
+    assert len(boxes) == 3 + len(NAMES) + 3
+    assert all(box["height"] > 60 and box["x"] + box["width"] <= 700 for box in boxes)
+    drawing = base64.b64decode(page.locator("img").nth(-2).get_attribute("src").split(",")[1])
     assert set(NAMES) <= set(ElementTree.fromstring(drawing).itertext())
     assert page.pdf().startswith(b"%PDF")
 

@@ -81,9 +81,10 @@ def _interval(
     widening = special.stdtrit(n_units - 1, 0.975) / Z * np.sqrt(n_units / (n_units - 1))
     if formula is not None and formula.is_share:
         return _wilson(score, float(scores.var() * widening**2), float(len(units)) * _worth(rows))
-    # A skewed score reaches further on one side, and few resamples miss the ends.
-    ends = np.quantile(scores, [0.025, 0.975]) - np.median(scores)
-    low, high = score + widening * np.maximum(np.abs(ends), Z * scores.std()) * [-1, 1]
+    reach = Z * scores.std() * np.array([-1, 1])
+    if count == _MOST_RESAMPLES:  # On few rows a score is skewed, and reaches further on one side.
+        reach = np.quantile(scores, [0.025, 0.975]) - np.median(scores)
+    low, high = score + widening * reach
     return float(low), float(high if formula is None else min(high, formula.best))
 
 

@@ -29,8 +29,8 @@ from featsift.files.write import (
 )
 from featsift.table.names import match_names
 
-_FIRST_BYTES, _PART_BYTES = 2**20, 2**24
-_FIRST_ROWS, _PART_CELLS = 5_000, 2**22
+_FIRST_BYTES, _PART_BYTES = 2**20, 2**23
+_FIRST_ROWS, _PART_CELLS = 5_000, 2**20
 _FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "layer", "skip_rows", "encoding")
 
 

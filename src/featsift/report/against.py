@@ -33,7 +33,7 @@ def by_class(
         axes.set_ylim(len(shown) - 0.5, -0.5)
         axes.set_xlabel(_labels([name])[0], **_literal())
 
-    return Drawing(draw, _WIDTH, 1.15 + 0.3 * _has_levels(values) + 0.22 * len(shown))
+    return Drawing(draw, _WIDTH, 1.15 + 0.5 * _has_levels(values) + 0.22 * len(shown))
 
 
 def by_survival(
@@ -73,9 +73,9 @@ def _shares(axes: Axes, values: pd.Series, members: Sequence[Ints]) -> None:
     shares, used = counts / counts.sum(axis=1, keepdims=True), np.flatnonzero(counts.any(axis=0))
     starts = shares.cumsum(axis=1) - shares
     bars = [axes.barh(range(len(members)), shares[:, j], left=starts[:, j]) for j in used]
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "handlelength": 1}
-    is_short = sum(len(str(names[j])) + 5 for j in used) < 36
-    legend(axes, bars, [names[j] for j in used], ncols=len(used) if is_short else 2, **above)
+    longest = max(len(label) for label in _labels(names[j] for j in used))
+    place = {"loc": "outside upper center", "handlelength": 0.8, "columnspacing": 0.8}
+    legend(axes.figure, bars, [names[j] for j in used], ncols=max(2, 48 // (longest + 5)), **place)
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 _BLUE, _GREY, _RED = "#1f6fb2", "#a9b1ba", "#c0392b"
@@ -119,7 +119,9 @@ def lines(points: pd.DataFrame, x: str, y: str, by: str, title: object, y_label:
     return Drawing(draw, width=4.8)
 
 
-def legend(axes: Axes, handles: Sequence[Any], names: Iterable[object], **place: Any) -> None:
+def legend(
+    axes: Axes | Figure | SubFigure, handles: Sequence[Any], names: Iterable[object], **place: Any
+) -> None:
     for text in axes.legend(
         handles, _labels(names), frameon=False, fontsize=8, **place
     ).get_texts():

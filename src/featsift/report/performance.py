@@ -40,7 +40,8 @@ def calibration(flags: Mask, chances: Floats, weights: Floats) -> Drawing:
         said, weight = chances.ravel(), np.repeat(weights, chances.shape[1])
         n_bins = int(np.clip(len(chances) // 20, 3, 10))
         even = np.minimum(said * n_bins, n_bins - 1).astype(np.int64)
-        bins = _bins(said, n_bins) if chances.shape[1] == 1 else even
+        is_narrow = np.ptp(np.quantile(said, [0.1, 0.9])) < 0.5 and chances.shape[1] == 1
+        bins = _bins(said, n_bins) if is_narrow else even
         sizes, x, y = _means(bins, weight, said, flags.ravel())
         eased = (y * sizes + 2) / (sizes + 4)  # Agresti and Coull's interval.
         reach = 1.96 * np.sqrt(eased * (1 - eased) / (sizes + 4))
@@ -62,9 +63,9 @@ def recall(truth: Ints, answers: Ints, weights: Floats, names: Sequence[Any]) ->
     def draw(axes: Axes) -> None:
         _bars(axes, [names[j] for j in classes[shown]], shares[shown], _BLUE)
         for place, j in enumerate(shown):
-            text = f" {shares[j]:.0%} of {sizes[j]:,}"
-            axes.text(shares[j], place, text, va="center", fontsize=8)
-        axes.set(xlim=(0, 1.4), xticks=[0, 0.5, 1], xlabel="Share given its own class")
+            text = f"{shares[j]:.0%} of {sizes[j]:,}"
+            axes.text(shares[j] + 0.02, place, text, va="center", fontsize=8)
+        axes.set(xlim=(0, 1.5), xticks=[0, 0.5, 1], xlabel="Share given its own class")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
 
     return Drawing(draw, _WIDTH, max(1.5, 0.9 + 0.22 * len(shown)))
@@ -91,7 +92,7 @@ def survival_by_risk(times: Floats, events: Mask, risks: Floats, weights: Floats
         names = ["low risk", "middle", "high risk"]
         kaplan_meier(axes, times, events, weights, _bins(risks, 3), names)
 
-    return Drawing(draw, 1.3 * _WIDTH, _HEIGHT)
+    return Drawing(draw, _WIDTH, _HEIGHT)
 
 
 def kaplan_meier(

@@ -16,33 +16,26 @@ def p_values(design: Design, block: Floats) -> Floats:
     """`block[j]` has orthonormal rows that span what the covariates leave of column j."""
     axes, n_rows = design.axes, block.shape[2]
     products = (block.reshape(-1, n_rows) @ axes.T).reshape(len(block), -1, len(axes))
-    freedom, size = products[0].size, squares(products).sum(axis=1)
+    freedom = products[0].size
     n_free = max(n_rows - len(design.curved), 1)
     variance, n_units = np.full(len(block), 1 / n_free), n_rows
     if not design.is_plain:
         variance = _variance(design, block, n_free)
         n_units = n_rows if design.members is None else design.members.shape[0]
-    z = np.sqrt(size / np.maximum(variance, 1e-300))
 
+    # The association falls into pairs: a mix of the column's variables, and one of the target's.
+    mixes, sizes, turns = np.linalg.svd(products, full_matrices=False)
+    own, other = mixes.transpose(0, 2, 1) @ block, turns @ axes
+    z = sizes / np.sqrt(np.maximum(variance, 1e-300))[:, None]
     # A rare value in a rare class meets it by luck far more often than a normal curve allows.
-    along = np.einsum("jvo,jv->jo", products, _leading(products))
-    along /= np.maximum(np.sqrt(squares(along)), 1e-300)[:, None]
-    own, other = np.einsum("jv,jvi->ji", _leading(products), block), along @ axes
-    skew = (own * own * own).sum(axis=1) * (other * other * other).sum(axis=1)
+    skew = (own * own * own).sum(axis=2) * (other * other * other).sum(axis=2)
     skew = np.maximum(skew * n_rows / np.sqrt(n_units), 1e-6)
     z = np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)  # Wilson, Hilferty.
 
     if design.is_plain and isinstance(design.rows.y, Amounts) and n_free > max(freedom, 10):
-        explained = np.minimum(z * z / n_free, 1 - 1 / n_free**2)
+        explained = np.minimum(squares(z) / n_free, 1 - 1 / n_free**2)
         return np.asarray(special.betaincc(freedom / 2, (n_free - freedom) / 2, explained))
-    return np.asarray(special.chdtrc(freedom, z * z))
-
-
-def _leading(products: Floats) -> Floats:
-    """The mix of each column's variables that follows the target best."""
-    if products.shape[1] == 1:
-        return np.ones((len(products), 1))
-    return np.asarray(np.linalg.svd(products, full_matrices=False)[0][:, :, 0])
+    return np.asarray(special.chdtrc(freedom, squares(z)))
 
 
 def _variance(design: Design, block: Floats, n_free: int) -> Floats:

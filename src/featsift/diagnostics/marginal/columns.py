@@ -112,7 +112,8 @@ def _in_words(design: Design, sizes: Floats, sides: Array, levels: Array) -> tup
             often = "commoner" if is_up else "rarer"
             return f"{way} {where}" if level is None else f"{level}: {often} {where}"
         subject = "risk" if unit == LOG_HAZARD_RATIO else "target" if mark is None else mark
-        return f"{way} {subject}" if level is None else f"{level}: {way} {subject}"
+        trend = "rises" if is_up else "falls"
+        return f"{subject} {trend}" if level is None else f"{level}: {way} {subject}"
 
     rows = zip(sizes.tolist(), marks.tolist(), is_up.tolist(), levels.tolist(), strict=True)
     return pd.Series(marks, dtype=object), [direction(*r) if s == s else "" for s, *r in rows]

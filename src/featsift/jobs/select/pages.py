@@ -19,7 +19,7 @@ from featsift.table.targets.survival import Survival
 if TYPE_CHECKING:
     from featsift.jobs.select.result import Selection
 
-_MOST_DRAWN, _MOST_LISTED, _MOST_OUTPUTS = 30, 40, 8
+_MOST_DRAWN, _MOST_LISTED, _MOST_OUTPUTS = 30, 40, 5
 _PER_DEVIATION = (
     "The ratio is per standard deviation of the column, or for a level or a flag, against the "
     "other rows."
@@ -57,7 +57,8 @@ def overview(result: "Selection") -> dict[str, Drawing]:
 
 def report(result: "Selection", whole_page: bool) -> str:
     rows, scale, summary, k = result._chosen.rows, Scale(result.metric), result.summary(), result.k
-    frame, target = result._chosen.to_frame(), ", ".join(result.columns_as("target"))
+    frame, targets = result._chosen.to_frame(), result.columns_as("target")
+    target = ", ".join(targets) if len(targets) <= 3 else f"{len(targets)} targets"
     listed: list[Any] = summary[: k + _MOST_LISTED].to_dict("records")
     for j, row in enumerate(listed):
         row["q_text"] = q_text(row["q"])

@@ -70,12 +70,13 @@ def describe_methods(
         rows.weights is not None and "Rows were weighted in fitting and in scoring.",
         rows.covariates and f"Every model was adjusted for {_in_full(rows.covariates.names)}.",
         problem.keep and f"The selection was required to include {_in_full(problem.keep)}.",
+        problem.blocks and f"The columns of {_in_full(problem.blocks)} were chosen as blocks.",
         f"Columns were ranked by {method_words(procedure.selector)}.",
         procedure.tunes_k
         and f"Their number, at most {procedure.sizes[-1]}, was the smallest that kept all but "
         f"{100 * procedure.tolerance:g}% of the best cross-validated gain over chance.",
         f"Predictions came from {judge.model.description}.",
-        f"Performance is the mean {Scale(judge.metric.name).title} in {n_folds}-fold "
+        f"Performance is the {Scale(judge.metric.name).title}, averaged over {n_folds}-fold "
         f"{'nested ' * procedure.tunes_k}cross-validation{folds}.",
         f"Ranking, {'the choice of the number of columns, ' * procedure.tunes_k}imputation and "
         "scaling were repeated within each fold's training rows, so the score describes the "
