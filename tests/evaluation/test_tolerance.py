@@ -22,4 +22,4 @@ def test_it_is_the_fewest_that_keep_that_share_of_the_lead(tolerance, k):
 def test_an_early_peak_counts_only_if_it_stands_out_of_the_noise():
     means = 0.8 + 0.02 * (KS == 3) - 0.1 * (KS < 3)
     assert KS[curve(means, noise=0.002).choose("tolerance")] == 3
-    assert 10 <= KS[curve(means, noise=0.05).choose("tolerance")] <= 20
+    assert 20 <= KS[curve(means, noise=0.05).choose("tolerance")] <= 30

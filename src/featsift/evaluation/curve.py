@@ -9,7 +9,6 @@ from featsift.runtime.arrays import Floats, Ints
 
 RULES = ("1se", "best", "tolerance")
 TOLERANCE = 0.01
-_USUAL_RISE = 3  # Columns over which the usual curve gets all but 1 / e of its lead.
 _OVERLAP = 1.5  # Folds share training rows, so their mean is less sure than their spread says.
 
 
@@ -48,13 +47,13 @@ class Curve:
     def steadied(self) -> Floats:
         """The means, moved toward the usual shape of a curve as far as they depart by noise alone.
 
-        With few rows, a lucky peak at two columns then yields to a dozen; a clear one stays.
+        With few rows, a lucky peak at two columns then yields to dozens; a clear one stays.
         """
         scores, means, added = self._scored(), self.means, self.ks - self.ks[0] + 1
         is_judged = added > 2  # The first steps are so steep that they would pass any noise.
         if is_judged.sum() < 3 or scores.shape[1] < 2 or not means.max() > self.chance:
             return means
-        usual = (means.max() - self.chance) * -np.expm1(-added / _USUAL_RISE)
+        usual = (means.max() - self.chance) * added / (added + 0.5)
         departures, judged = means - usual, scores[is_judged]
         noise = _OVERLAP * (judged - judged.mean(axis=0)).var(axis=1, ddof=1).mean() / len(scores.T)
         spread, level = departures[is_judged].var(), departures[is_judged].mean()

@@ -9,15 +9,19 @@ from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
 
-_MOST_KURTOSIS = 12
+_MOST_KURTOSIS, _MOST_SDS = 12, 2.5
 
 
 def shaped(table: Table) -> Table:
-    """With tamed amounts, or their ranks if a few rows would hold all the error; and with what any
-    covariates leave of each column."""
+    """With clipped amounts, or their ranks if a few rows would still hold all the error; and with
+    what any covariates leave of each column."""
     if table.rows.covariates is not None:
         table = residual_columns(table, Span(table.rows), clip=True)[0]
-    return table.with_rows(target=as_ranks(table.y) if is_heavy_tailed(table) else table.y.tamed())
+    target = table.y.tamed()
+    if _is_plain_amount(table):
+        clipped = replace(target, values=target.basis()[:, 0].clip(-_MOST_SDS, _MOST_SDS))
+        target = as_ranks(table.y) if is_heavy_tailed(table.with_rows(target=clipped)) else clipped
+    return table.with_rows(target=target)
 
 
 def as_ranks(target: Target) -> Target:
@@ -26,8 +30,10 @@ def as_ranks(target: Target) -> Target:
 
 
 def is_heavy_tailed(table: Table) -> bool:
+    return _is_plain_amount(table) and bool(np.mean(table.y.tamed().basis() ** 4) > _MOST_KURTOSIS)
+
+
+def _is_plain_amount(table: Table) -> bool:
     """Never with covariates, whose offsets are in the target's own units."""
     rows = table.rows
-    if type(rows.y) is not Amounts or rows.offsets is not None or rows.covariates is not None:
-        return False
-    return bool(np.mean(table.y.tamed().basis() ** 4) > _MOST_KURTOSIS)
+    return type(rows.y) is Amounts and rows.offsets is None and rows.covariates is None

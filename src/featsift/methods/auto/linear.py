@@ -21,7 +21,7 @@ from featsift.table.targets.amounts import SquaredLoss
 from featsift.table.targets.loss import constant_raw, derivatives
 
 _STYLE = Style(trims=True, whitens=True, marks_from=0.05)
-_TAUGHT, _PENALTY, _LEAST_NOISE = 1_000, 1.5, 0.01
+_TAUGHT, _PENALTY, _LEAST_NOISE = 1_000, 0.7, 0.01
 
 
 def average_path(table: Table, n_steps: int, n_kept: int) -> Ints:
