@@ -174,6 +174,7 @@ def test_validation_scores_the_predictions_and_notices_training_rows(patients, f
 def test_rows_that_match_by_chance_are_no_finding(patients):
     result = select(patients(300, 0), "two classes", "linear", ["ward"])
     assert not result.validate(patients(300, 1)).checks
+    assert not result.validate(patients(300, 0)).is_independent
 
 
 @pytest.mark.parametrize("kind", list(TARGETS)[1:])

@@ -51,7 +51,12 @@ def model_record(predictor: Predictor) -> Record | None:
         "covariate_model": own and write_fit(own.fitted),
         "covariate_loadings": None if loadings is None else loadings.tolist(),
         "model": model,
-        "seen": {"hashes": seen.hashes.tolist(), "limit": seen.limit, "repeated": seen.repeated},
+        "seen": {
+            "hashes": seen.hashes.tolist(),
+            "limit": seen.limit,
+            "repeated": seen.repeated,
+            "whole": seen.whole,
+        },
     }
 
 
@@ -103,7 +108,8 @@ def parse_model(content: Any) -> Predictor:
     fitted = read_fit(record.part("model"), frame(columns if own else columns + covariates))
     seen = record.part("seen")
     limit = int(seen.wholes("limit", (), 2**HASH_BITS + 1))
-    known = Seen(seen.wholes("hashes", (None,), limit), limit, abs(seen.number("repeated")))
+    hashes, repeated = seen.wholes("hashes", (None,), limit), abs(seen.number("repeated"))
+    known = Seen(hashes, limit, repeated, seen.one("whole", int))
     fitted = FittedAdjusted(own, fitted, loadings) if covariates else fitted
     return Predictor(columns, covariates, target, fitted, known)
 

@@ -26,8 +26,9 @@ class Scale(NamedTuple):
         return metric_title(self.metric.removeprefix("neg_"))
 
     def of(self, score: float) -> str:
-        value = self.sign * score + 0.0
-        return f"{value:,.3f}" if self.sign > 0 or not 0 < abs(value) < 0.1 else f"{value:.3g}"
+        value = self.sign * score
+        is_small_error = self.sign < 0 and 0 < abs(value) < 0.1
+        return f"{value:.3g}" if is_small_error else f"{value:z,.3f}"
 
     def between(self, interval: tuple[float, float]) -> str:
         low, high = interval[:: self.sign]

@@ -50,7 +50,8 @@ def assemble(
     judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
     size = pick.k if problem.blocks else len(chosen)  # A block counts once.
-    why_k, cut = prose.explain_k(procedure, curve, size, table.n_columns)
+    n_units = table.n_columns - sum(len(own) - 1 for own in problem.blocks.values())
+    why_k, cut = prose.explain_k(procedure, curve, size, n_units)
 
     outcomes = [trial.outcomes[0] for trial in trials]
     baselines = [judge.baseline(table, fold) for fold in folds]

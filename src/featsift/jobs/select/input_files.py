@@ -62,17 +62,13 @@ def with_source(result: Selection, inputs: Sequence[Path], options: FileOptions)
 
 
 def check_spares_source(saved: SavedSelection, out: Path) -> None:
-    if is_source(saved, out):
+    """Refuse to write over a file that the selection was made from, wherever it now lies."""
+    sources, path = saved.data.get("files"), out.expanduser()
+    if isinstance(sources, dict) and path.is_file() and digest(path) in sources.values():
         raise ValueError(
             f"Writing {out} would replace the file that the selection was made from. Choose "
             "another --out."
         )
-
-
-def is_source(saved: SavedSelection, path: Path) -> bool:
-    """Whether it is a file that the selection was made from, wherever it now lies."""
-    sources, path = saved.data.get("files"), path.expanduser()
-    return isinstance(sources, dict) and path.is_file() and digest(path) in sources.values()
 
 
 def read_new(saved: SavedSelection, path: Path, given: dict[str, Any], wanted: Wanted) -> Excerpt:

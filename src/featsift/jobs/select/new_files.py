@@ -15,7 +15,7 @@ from featsift.files.parts import has_parts, parts_of, read_some, write_parts
 from featsift.files.read import Excerpt
 from featsift.jobs.predict.forecast import beside
 from featsift.jobs.predict.validation import Validation
-from featsift.jobs.select.input_files import Wanted, inherited_options, is_source, read_new
+from featsift.jobs.select.input_files import Wanted, inherited_options, read_new
 from featsift.jobs.select.saved import SavedSelection
 from featsift.table.source import as_source
 
@@ -92,9 +92,5 @@ def validate_file(
     for name in labels:
         whole[name] = tidy_labels(whole[name], notes)
     result = saved.validate_inputs(found.typed.drop(columns=labels), as_source(whole), roles)
-    checks = result.checks
-    if result.is_independent and is_source(saved, path):
-        message = "This is the file that the selection was made from, so the score is too good."
-        checks = [Check("overlap", [], message), *checks]
     told = [*found.notes, *notes.sentences(), *result.notes]
-    return replace(result, checks=checks, notes=told), found.inputs
+    return replace(result, notes=told), found.inputs
