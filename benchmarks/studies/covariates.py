@@ -13,12 +13,12 @@ import pandas as pd
 
 import featsift as fs
 
-TABLES = Path(os.environ["FEATSIFT_DATA"]) / "tables"
+DATA = Path(os.environ["FEATSIFT_DATA"])
 SEEDS = 60
 
 
 def find(name):
-    return pd.read_csv(next(TABLES.parent.rglob(name)))
+    return pd.read_csv(next(DATA.rglob(name)))
 
 
 def batches():
@@ -45,9 +45,8 @@ def batches():
 
 def sex():
     frame, genes = find("gse5859_batch.csv.gz"), find("gse5859_genes.csv")
-    others = frame.select_dtypes(exclude="number").columns.difference(["month", "group"])
     for k in (None, 5, 10):
-        found = fs.select(frame, "group", adjust="month", drop=others, k=k, n_jobs=1)
+        found = fs.select(frame, "group", adjust="month", k=k, n_jobs=1)
         print(k, found.answer, genes[genes.isin(found.features).any(axis=1)], sep="\n")
 
 

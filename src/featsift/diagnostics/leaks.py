@@ -26,6 +26,7 @@ _FOLLOW_UP = re.compile(
 )
 _FOLLOW_UP_AUC = 0.65
 _MOST_TARGETS = 20
+_LEAST_FLAGGED = 5  # Some column tells fewer rows apart by luck.
 
 
 class Leak(NamedTuple):
@@ -50,7 +51,7 @@ def single_targets(target: Target) -> list[Target]:
     return [
         Classes.parse(own * 1, None, title) if is_flag else Amounts(own.copy(), title).tamed()
         for title, own, is_flag in parts
-        if own.min() < own.max()
+        if np.count_nonzero(own != np.median(own)) >= _LEAST_FLAGGED
     ]
 
 

@@ -40,7 +40,7 @@ def method_title(selector: Selector) -> str:
     defaults = type(selector)().get_params()
     shown = (
         f"{name}={value!r}"
-        for name, value in selector.get_params().items()
+        for name, value in selector.get_params(deep=False).items()
         if name not in ("k", "keep", "adjust", "blocks", "task", "n_jobs")
         and value != defaults[name]
     )

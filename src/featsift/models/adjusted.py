@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
-from featsift.models.covariates import CovariateModel
+from featsift.models.covariates import CovariateModel, as_covariates
+from featsift.models.effects import LevelEffects
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import Forms, ScoringModel
 from featsift.runtime.arrays import Floats, Ints
@@ -30,12 +31,14 @@ def fit_adjusted(model: Model, table: Table, subsets: Sequence[Ints]) -> FittedM
         wider = _beside_covariates(table)
         added = np.arange(table.n_columns, wider.n_columns)
         return FittedAdjusted(None, model.fit(wider, [np.append(added, own) for own in subsets]))
-    own = _covariates(table.rows)
+    # Text of many levels becomes a number, in which a training row's own target has no part.
+    effects, own = LevelEffects.fit(_covariates(table.rows).with_rows(target=table.y.tamed()))
     first = LinearModel(is_balanced=model.is_balanced).fit(own, [np.arange(own.n_columns)])
-    covariates = CovariateModel(first)
-    loadings = None if is_empty else _loadings(table, _variables(covariates, table.rows))
-    rest = (ConstantModel() if is_empty else model).fit(_left(table, covariates, loadings), subsets)
-    return FittedAdjusted(covariates, rest, loadings)
+    training, rows = CovariateModel(first), replace(table.rows, covariates=as_covariates(own))
+    loadings = None if is_empty else _loadings(table, _variables(training, rows))
+    left = _left(replace(table, rows=rows), training, loadings)
+    rest = (ConstantModel() if is_empty else model).fit(left, subsets)
+    return FittedAdjusted(CovariateModel(replace(first, effects=effects)), rest, loadings)
 
 
 @dataclass(frozen=True, eq=False)

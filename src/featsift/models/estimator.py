@@ -59,7 +59,7 @@ class EstimatorModel(Model):
             flaw = "does not fit survival, as scikit-survival's estimators do"
         elif isinstance(target, Several) and is_classifier(last) > target.are_flags:
             flaw = "does not suit targets that are numbers"
-        elif is_weighted and not _takes_weights(last):
+        elif is_weighted and not (_takes_weights(last) or _is_nearest_neighbour(self.estimator)):
             flaw = "cannot weigh rows"
         if flaw:
             raise ValueError(
@@ -206,6 +206,7 @@ def _as_input(estimator: Any, cells: Table | Variables, subset: Ints) -> Any:
 
 
 def _is_nearest_neighbour(estimator: Any) -> bool:
+    """Copies of a row change nothing for it, so it needs no weights."""
     if type(estimator) not in (KNeighborsClassifier, KNeighborsRegressor):
         return False
     plain = {"n_neighbors": 1, "metric": "minkowski", "p": 2, "metric_params": None}
