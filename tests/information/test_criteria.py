@@ -10,7 +10,7 @@ from sklearn.feature_selection import f_classif, f_regression
 import featsift as fs
 from benchmarks.information import praznik, same_up_to_a_tie
 from benchmarks.workloads import Unavailable, generate, three_levels
-from featsift.methods.information import correlated, counted, counting, planes
+from featsift.methods.information import binning, correlated, counted, counting, planes, sweeps
 from tests.information import twin
 
 COUNTED = ["mid", "miq", "jmi", "jmim", "cmim", "disr"]
@@ -80,10 +80,11 @@ def test_counting_matches_the_twin(
     X, y = discrete_table(seed, n_rows, n_classes)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "BREAK_EVEN", break_even)  # Histograms, or bit planes.
-        patch.setattr(planes, "_MOST_STATES", break_even)
+        patch.setattr(binning, "_MOST_PLANES", break_even)
+        patch.setattr(sweeps, "_BLOCK_COST", cost)
         patch.setattr(planes, "_BLOCK_COST", cost)
         patch.setattr(counted, "_BLOCK_COST", cost)  # Many lazy batches, or one.
-        fitted = selector(criterion, 6, keep=keep).fit(store(X), y)
+        fitted = selector(criterion, 6, keep=keep, task="classification").fit(store(X), y)
     picks, values = twin.greedy(criterion, X, y, 6, keep)
     assert fitted.order_.tolist() == picks
     assert_allclose(fitted.summary()["criterion"], values, atol=1e-9)

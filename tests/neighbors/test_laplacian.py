@@ -60,7 +60,7 @@ def test_the_class_graph_gives_one_over_one_plus_the_fisher_score():
     rng = np.random.default_rng(3)
     y = rng.choice(4, 120, p=[0.6, 0.25, 0.1, 0.05])
     X = rng.normal(size=(120, 9)) + np.outer(y, rng.random(9))
-    laplacian = 1 - LaplacianScore(1, graph="class").fit(X, y).scores_
+    laplacian = 1 - LaplacianScore(1, graph="class", task="classification").fit(X, y).scores_
     between, within = twins.class_scatter(X, y)
     assert_allclose(laplacian, 1 / (1 + between / within))
     total, along_edges = twins.graph_terms(X, (y[:, None] == y) / np.bincount(y)[y])

@@ -30,14 +30,14 @@ def awkward_table(seed):
 @given(seeds, st.sampled_from([1, 3, 10, 40, 1000]))
 def test_relieff_matches_its_twin(seed, n_neighbors):
     frame, y = awkward_table(seed)
-    scores = ReliefF(1, n_neighbors=n_neighbors, clip=False).fit(frame, y).scores_
+    scores = ReliefF(1, n_neighbors=n_neighbors, clip=False).fit(frame, y.astype(str)).scores_
     assert_allclose(scores, twins.relief(frame, y, twins.nearest(n_neighbors)), atol=1e-12)
 
 
 @given(seeds)
 def test_multisurf_matches_its_twin(seed):
     frame, y = awkward_table(seed)
-    scores = MultiSURF(1, clip=False).fit(frame, y).scores_
+    scores = MultiSURF(1, clip=False).fit(frame, y.astype(str)).scores_
     assert_allclose(scores, twins.relief(frame, y, twins.within_radius), atol=1e-12)
 
 

@@ -21,7 +21,7 @@ _STRIDE = 1_000_003  # A prime above the most rows, so that its multiples visit 
 def select_edges(sample: Floats, n_bins: int, few: int, edges: Floats, n_edges: Ints) -> None:
     """`sample` has a column in each row. One with few values, or a heavy one, stays UNSOLVED."""
     n_rows = sample.shape[1]
-    counts = np.empty(min(n_rows // _ROWS_PER_BUCKET, _MOST_BUCKETS) + 1, np.uint32)
+    counts = np.empty(min(n_rows // _ROWS_PER_BUCKET, _MOST_BUCKETS) + 1, np.int32)
     keys = np.full(n_rows + _KEYS, 2**16 - 1, np.uint16)
     hits = np.empty(2 * (n_rows // _KEYS + 2), np.int64)
     _select(sample, n_bins, few, keys, counts, hits, np.empty(n_rows), edges, n_edges)
@@ -48,7 +48,7 @@ def _select(
             rank = n * part // n_bins
             while below + counts[bucket] <= rank:
                 below, bucket = below + counts[bucket], bucket + 1
-            size = np.int64(counts[bucket])
+            size = counts[bucket]
             _gather(column, keys, bucket, size, hits, found)
             value, before, after = _run_at(size, found, rank - below)
             if (after - before) * n_bins > n and after - before > 1:
@@ -83,7 +83,7 @@ def _deal(column: Floats, n_bins: int, keys: Array, counts: Array) -> int:
     for bucket in range(len(counts)):
         counts[bucket] = 0
     for i in range(len(column)):
-        counts[keys[i]] += np.uint32(1)
+        counts[keys[i]] += np.int32(1)
     n_filled = 0
     for bucket in range(len(counts) - 1):
         n_filled += counts[bucket] > 0

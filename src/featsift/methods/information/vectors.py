@@ -53,7 +53,8 @@ def _look_up(_typing_context: Any, table: Any, _position: Any) -> Any:
     """table[position], by a load that LLVM may not merge into a gather, which is far slower."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address = _pointer(context, builder, table, *arguments, ir.IntType(64))
+        array, position = arguments
+        address = _pointer(context, builder, table, array, position, ir.IntType(64))
         return builder.load_atomic(address, "unordered", 8)
 
     return types.int64(table, types.int64), generate
