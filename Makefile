@@ -14,8 +14,9 @@ test: .venv/has-dev
 	OMP_NUM_THREADS=2 $(PYTEST) -n 2 --dist loadfile
 
 # The tests again, with each dependency at its lower bound. Some peers need more, and are left out.
+# scikit-learn 1.6 asks for SCIPY_ARRAY_API before its estimator checks will import beside anndata.
 test-lowest: .venv/lowest/has-all
-	OMP_NUM_THREADS=2 .venv/lowest/bin/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+	SCIPY_ARRAY_API=1 OMP_NUM_THREADS=2 .venv/lowest/bin/python -m pytest -q -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check src tests benchmarks
