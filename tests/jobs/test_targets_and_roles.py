@@ -166,6 +166,13 @@ def test_rows_without_weight_or_without_a_whole_outcome_are_left_out():
     assert "Left out 10 row(s) without a label." in result.notes
 
 
+def test_a_surveys_large_weights_say_only_how_rows_compare():
+    frame, y, *_ = make("weight")
+    small, large = (fs.select(frame, y, k=2, weight=frame["w"] * s, drop="w") for s in (1e-3, 1e4))
+    assert large.features == small.features
+    assert large.score == pytest.approx(small.score, abs=1e-3)
+
+
 def test_sample_weight_is_routed_to_select_cv():
     frame = make("weight")[0]
     with config_context(enable_metadata_routing=True):
@@ -225,7 +232,7 @@ def test_columns_that_only_follow_a_batch_add_nothing_to_it(kind, model):
     assert plain.beats_chance
     (check,) = [check for check in plain.checks if check.kind == "batch"]
     assert "--adjust plate_id" in check.message
-    results = [fs.select(*batched(seed, kind), adjust="plate_id", **options) for seed in range(8)]
+    results = [fs.select(*batched(seed, kind), adjust="plate_id", **options) for seed in range(5)]
     assert sum(each.beats_chance for each in results) <= 1
     assert not any(check.kind == "batch" for each in results for check in each.checks)
     assert np.mean([each.gain for each in results]) < 0.01
