@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from difflib import SequenceMatcher
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,24 @@ from featsift.methods.names import METHODS, by_name
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"```(python|console)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.S)
+DECIMAL = re.compile(r"(\d+\.\d+)")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def is_as_shown(printed, shown):
+    """Word for word. Only a decimal's last digit may be off by one, as processors round apart."""
+    ours, theirs = (DECIMAL.split(" ".join(text.split())) for text in (printed, shown))
+    return ours[::2] == theirs[::2] and all(
+        abs(float(own) - float(other)) < 1.5 * 10 ** -len(other.partition(".")[2])
+        for own, other in zip(ours[1::2], theirs[1::2], strict=True)
+    )
+
+
+def test_a_wrong_number_or_word_is_not_as_shown():
+    shown = "5 of 13 columns give\nAUC 0.986."
+    assert is_as_shown("5 of 13 columns give AUC 0.985.", shown)
+    for old, new in [("0.986", "0.984"), ("5 of", "6 of"), ("AUC", "R²"), (" 0.986", "")]:
+        assert not is_as_shown(shown.replace(old, new), shown)
 
 
 @each_page
@@ -25,8 +41,7 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch,
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
             printed = capsys.readouterr().out
-            # Close calls may fall otherwise on another processor.
-            assert not shown or SequenceMatcher(None, printed.split(), shown.split()).ratio() > 0.8
+            assert not shown or is_as_shown(printed, shown), printed
         else:
             for command in re.findall(r"^\$ featsift (.*)", code, re.M):
                 outcome = CliRunner().invoke(app, shlex.split(command))

@@ -1,5 +1,7 @@
 """The rule for k in `select`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -22,4 +24,5 @@ def test_it_is_the_fewest_that_keep_that_share_of_the_lead(tolerance, k):
 def test_an_early_peak_counts_only_if_it_stands_out_of_the_noise():
     means = 0.8 + 0.02 * (KS == 3) - 0.1 * (KS < 3)
     assert KS[curve(means, noise=0.002).choose("tolerance")] == 3
-    assert 20 <= KS[curve(means, noise=0.05).choose("tolerance")] <= 30
+    assert 10 <= KS[curve(means, noise=0.05).choose("tolerance")] <= 20
+    assert KS[replace(curve(means, noise=0.05), is_wide=True).choose("tolerance")] == 30

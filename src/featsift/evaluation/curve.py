@@ -16,13 +16,14 @@ _OVERLAP = 1.5  # Folds share training rows, so their mean is less sure than the
 class Curve:
     """`scores[i, fold]` is for the top `ks[i]` columns, with the model's scores times `slopes[i]`.
 
-    `chance` is the mean score with no column.
+    `chance` is the mean score with no column, and `is_wide` says that columns outnumber rows.
     """
 
     ks: Ints
     scores: Floats
     chance: float = np.nan
     slopes: Floats | None = None
+    is_wide: bool = False
 
     @property
     def means(self) -> Floats:
@@ -47,13 +48,15 @@ class Curve:
     def steadied(self) -> Floats:
         """The means, moved toward the usual shape of a curve as far as they depart by noise alone.
 
-        With few rows, a lucky peak at two columns then yields to dozens; a clear one stays.
+        With few rows, a lucky peak at two columns then yields to more; a clear one stays.
         """
         scores, means, added = self._scored(), self.means, self.ks - self.ks[0] + 1
         is_judged = added > 2  # The first steps are so steep that they would pass any noise.
         if is_judged.sum() < 3 or scores.shape[1] < 2 or not means.max() > self.chance:
             return means
-        usual = (means.max() - self.chance) * added / (added + 0.5)
+        # A wide table's curve goes on rising, as further columns average out the first ones' noise.
+        shape = added / (added + 0.5) if self.is_wide else -np.expm1(-added / 3)
+        usual = (means.max() - self.chance) * shape
         departures, judged = means - usual, scores[is_judged]
         noise = _OVERLAP * (judged - judged.mean(axis=0)).var(axis=1, ddof=1).mean() / len(scores.T)
         spread, level = departures[is_judged].var(), departures[is_judged].mean()

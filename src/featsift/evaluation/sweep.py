@@ -77,12 +77,13 @@ def as_curve(table: Table, judge: Judge, ks: Ints, sweeps: Sequence[Sweep]) -> C
     chance = float(
         np.mean([each.chance for each in sweeps if each.chance == each.chance] or np.nan)
     )
+    is_wide = table.n_columns > table.n_rows
     if not all(each.outputs for each in sweeps):
         scores = [
             each.scores or [_score(judge, own, each.truth) for own in each.outputs]
             for each in sweeps
         ]
-        return Curve(ks, np.array(scores).T, chance)
+        return Curve(ks, np.array(scores).T, chance, is_wide=is_wide)
     slopes = _slopes(table, sweeps)
     scores = [
         [
@@ -91,7 +92,7 @@ def as_curve(table: Table, judge: Judge, ks: Ints, sweeps: Sequence[Sweep]) -> C
         ]
         for each in sweeps
     ]
-    return Curve(ks, np.array(scores).T, chance, slopes)
+    return Curve(ks, np.array(scores).T, chance, slopes, is_wide)
 
 
 def _slopes(table: Table, sweeps: Sequence[Sweep]) -> Floats:
