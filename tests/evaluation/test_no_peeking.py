@@ -60,8 +60,8 @@ def first_fold(job, frame, is_lazy, monkeypatch):
 def test_test_rows_reach_no_choice(job, is_lazy, monkeypatch):
     monkeypatch.setattr(holdout, "MOST_ROWS", 250)
     # Folds are balanced by the target, so spoiling it would otherwise deal them anew.
-    deal = folds._deal
-    monkeypatch.setattr(folds, "_deal", lambda strata, *rest: deal(0 * strata, *rest))
+    deal = folds.deal_units
+    monkeypatch.setattr(folds, "deal_units", lambda strata, *rest: deal(0 * strata, *rest))
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(N_ROWS, 9)), columns=["key", *"abcdefgh"])
     frame["y"] = frame["a"] + frame["b"] * frame["c"] + rng.normal(size=N_ROWS)

@@ -189,7 +189,7 @@ def test_tuples_name_columns(X, y):
 
 @pytest.mark.parametrize("scale", [1e300, 1e-300])
 def test_extreme_floats_and_dates(X, y, scale):
-    X = (X * scale).assign(until=pd.to_datetime(["9999-12-31", "2021-03-04"] * 150))
+    X = (X * scale).assign(until=np.array(["9999-12-31", "2021-03-04"] * 150, "M8[us]"))
     assert set(fs.select(X, y, **QUICK).features) == {"a", "b"}
 
 

@@ -1,6 +1,6 @@
 """The one form in which methods see data."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, TypeVar
@@ -21,6 +21,7 @@ from featsift.table.targets.base import Target
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**16  # 512 KB of float64 stays in the L2 cache.
+_BLOCK_ENTRIES = 2**23
 _LEAST_BLOCK_WIDTH = 16  # Narrower blocks would waste the cache lines of a row-major source.
 
 
@@ -172,6 +173,12 @@ class Table:
     def csc(self) -> sparse.csc_array:
         """A fresh copy of a sparse table."""
         return self.source[:, self.positions]
+
+    def csc_blocks(self) -> Iterator[tuple[int, sparse.csc_array]]:
+        """`csc` in pieces that keep temporaries small, each with the place of its first column."""
+        width = max(_BLOCK_ENTRIES * self.source.shape[1] // max(self.source.nnz, 1), 1)
+        for start in range(0, self.n_columns, width):
+            yield start, self.source[:, self.positions[start : start + width]]
 
     def to_frame(self) -> pd.DataFrame:
         """Float columns, and category columns for text."""

@@ -67,8 +67,10 @@ def _half_hashes(table: Table) -> Array:
     salts = np.random.default_rng(0).integers(2**63, size=table.n_columns, dtype=np.uint64)
     halves = np.zeros((2, table.n_rows), np.uint64)
     if table.is_sparse:
-        cells = table.csc().tocoo()
-        np.add.at(halves, (cells.col % 2, cells.row), _mixed(cells.data, salts[cells.col]))
+        for start, block in table.csc_blocks():
+            columns = start + (cells := block.tocoo()).col
+            places = columns % 2 * table.n_rows + cells.row
+            np.add.at(halves.reshape(-1), places, _mixed(cells.data, salts[columns]))
         return halves
 
     def hash_block(start: int, stop: int, block: Floats) -> Array:

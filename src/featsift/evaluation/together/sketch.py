@@ -29,11 +29,12 @@ class Sketch(NamedTuple):
         columns = spread_rows(table.n_columns, min(width, table.n_columns))
         rng = np.random.default_rng(0)
         if table.is_sparse and table.n_columns > width:  # Any few columns would be mostly empty.
-            matrix, columns = table.csc(), np.full(width, -1)
-            matrix.data = np.nan_to_num(np.sign(matrix.data) * np.log1p(np.abs(matrix.data)))
-            places = np.arange(table.n_columns)
+            columns, places = np.full(width, -1), np.arange(table.n_columns)
             blend = sparse.csr_array((rng.choice([-1, 1], len(places)), (places, places % width)))
-            cells = (matrix @ blend).toarray().T
+            cells = np.zeros((width, table.n_rows))
+            for start, block in table.csc_blocks():
+                block.data = np.nan_to_num(np.sign(block.data) * np.log1p(np.abs(block.data)))
+                cells += (block @ blend[start : start + block.shape[1]]).toarray().T
         else:
             cells = table.columns(columns)
             n_levels = table.n_levels[columns]
