@@ -247,3 +247,12 @@ def test_flags_and_text_that_follow_the_batch_do_not_win(method, rng):
     selector = by_name(method).set_params(k=4, adjust="batch").fit(X.assign(copy=-batch), y)
     assert selector.order_[[0, -1]].tolist() == [3, 4]
     assert selector.summary()["note"].iloc[-1] == "fixed by the covariates"
+
+
+@pytest.mark.parametrize("selector", [fs.Auto, fs.Boosting])
+def test_a_surveys_large_weights_do_not_make_noise_look_sure(selector):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(240, 30)), rng.integers(1_000, 3_000, 240)
+    y = X[:, :3].sum(axis=1) + rng.normal(size=240)
+    large, relative = (selector(5).fit(X, y, w).order_ for w in (weights, weights / weights.mean()))
+    assert sorted(large[:3]) == [0, 1, 2] and large.tolist() == relative.tolist()

@@ -18,7 +18,7 @@ from featsift.table.rows import Rows
 from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.several import Several
-from featsift.table.weights import copied
+from featsift.table.weights import copied, moderated
 
 _MODERATE_EXPONENT = 30
 _TINY, _STEP = 2.0**-960, 2.0**200
@@ -28,6 +28,8 @@ def prepare(table: Table, can: Abilities, clip: bool) -> tuple[Table, Mask]:
     """The table as `Abilities` describes it, and the columns that the covariates fix entirely."""
     table = _with_moderate_columns(table)
     is_fixed = np.zeros(table.n_columns, bool)
+    if can.uses_loss and table.rows.weights is not None:
+        table = table.with_rows(weights=moderated(table.rows.weights))
     has_target = table.rows.target is not None
     if has_target:
         (table,) = with_offsets(_with_moderate_target(table))

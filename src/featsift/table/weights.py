@@ -14,7 +14,7 @@ from featsift.table.table import Table
 from featsift.table.variables import Variables
 
 _FREE_COPIES, _FREE_CELLS, _ROUGH_COPIES = 8, 2**25, 4
-_PART_CELLS = 2**22
+_MOST_COPIES, _PART_CELLS = 50, 2**22
 _LEAST_SHARE, _MOST_WEIGHT = 1e-100, 1e100
 
 
@@ -53,6 +53,15 @@ def without_weightless(table: Table) -> Table:
     if not counts.all():
         table = table.take_rows(np.flatnonzero(counts))
     return table.with_rows(weights=None) if (weights[counts] == 1).all() else table
+
+
+def moderated(weights: Floats) -> Floats | None:
+    """Copies that share a fold are no more evidence than their row. Taken at their word, a survey's
+    weights would let a tree give each row a leaf, so large weights say only how rows compare.
+    """
+    if weights.mean() > _MOST_COPIES:
+        weights = weights / weights.mean()
+    return None if (weights == 1).all() else weights
 
 
 def are_copies(weights: Floats, most: float = np.inf) -> bool:

@@ -11,6 +11,7 @@ from featsift.methods.auto.linear import average_path, imitate
 from featsift.methods.auto.search import by_neighbours
 from featsift.methods.base import Selector
 from featsift.methods.elimination.search import eliminate
+from featsift.methods.elimination.selectors import BOOSTING_ABILITIES
 from featsift.methods.elimination.trees import TreeFits
 from featsift.methods.information.selectors import Univariate
 from featsift.methods.preparation import prepare
@@ -56,13 +57,7 @@ class Auto(Selector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(
-            uses_loss=True,
-            weights="read",
-            avoids_repeats=True,
-            sees_interactions=True,
-            sees_gaps=True,
-        )
+        return BOOSTING_ABILITIES
 
     def _check_options(self) -> None:
         check_choice("search", self.search, SEARCHES)

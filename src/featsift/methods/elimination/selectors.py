@@ -18,6 +18,10 @@ from featsift.runtime.arrays import Ints
 from featsift.runtime.seeds import Seed, as_seed
 from featsift.table.table import Table
 
+BOOSTING_ABILITIES = Abilities(
+    uses_loss=True, weights="read", avoids_repeats=True, sees_interactions=True, sees_gaps=True
+)
+
 
 @dataclass(eq=False, repr=False)
 class Boosting(Selector):
@@ -38,13 +42,7 @@ class Boosting(Selector):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(
-            uses_loss=True,
-            weights="read",
-            avoids_repeats=True,
-            sees_interactions=True,
-            sees_gaps=True,
-        )
+        return BOOSTING_ABILITIES
 
     def _rank(self, table: Table, k: int | None, keep: Ints) -> Ranking:
         assert k is not None
