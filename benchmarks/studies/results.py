@@ -84,7 +84,7 @@ def calibration():
     }
     for name, signal in signals.items():
         errors, covered = [], []
-        for seed in range(8):
+        for seed in range(16):
             rng = np.random.default_rng(seed)
             X = rng.normal(size=(20_400, 50))
             y = rng.random(len(X)) < special.expit(signal(X))

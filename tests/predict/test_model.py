@@ -233,7 +233,7 @@ HARMFUL = st.sampled_from([-1, 0, 1, 2, 63, 64, 10**6, -(10**6), 2**70, 1e308, f
 @settings(max_examples=200)
 @given(st.data())
 def test_a_tampered_model_predicts_or_gives_a_clear_error(data):
-    """Even with a checksum to match. `make check-bounds` runs this with the kernels' checks on."""
+    """Even with a checksum to match. Under NUMBA_BOUNDSCHECK=1, a kernel's stray read fails it."""
     stored = json.loads(STORED)
     record = data.draw(st.sampled_from(stored["cases"]))["model"]
     place = record["model"] if data.draw(st.booleans()) else record

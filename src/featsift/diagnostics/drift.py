@@ -27,7 +27,7 @@ class Profile:
 
     For numbers, `spread` is the mean distance from the median, `varied` the share of values not at
     it, and `shares` says how many of those lie below and then at each of the `cuts`. `gaps` is the
-    share of the `n_rows` without a value, and `lone` that of the values which occur once.
+    share of the `n_rows` without a value, and `lone` that of new levels to be expected.
     A profile from release 0.1.0 has no `n_rows`, nor what follows it.
     """
 
@@ -57,7 +57,7 @@ class Profile:
             return replace(
                 found,
                 levels=seen if len(seen) <= _MOST_LEVELS else None,
-                lone=float((counts == 1).sum() / max(len(values), 1)),
+                lone=_share_of_new_levels(counts[counts > 0]),
                 common=list(map(str, levels[top])),
                 shares=(counts[top] / max(len(values), 1)).tolist(),
             )
@@ -117,7 +117,6 @@ class Profile:
     def _change_of_levels(self, counts: dict[str, int]) -> str | None:
         total = sum(counts.values())
         if self.levels and (unseen := sorted(counts.keys() - set(self.levels))):
-            # New rows bring new levels as often as the old rows' levels occurred once (Good 1953).
             usual = self.lone + _NORMAL * np.sqrt(self.lone / max(self._n_values, 1))
             usual = min(usual * self.rows_per_group, 1)
             if stats.binom.sf(sum(counts[name] for name in unseen) - 1, total, usual) < _LUCK:
@@ -153,6 +152,14 @@ class Profile:
                 f"{new.spread:.3g}, against {self.median:.7g} and {self.spread:.3g}"
             )
         return None
+
+
+def _share_of_new_levels(counts: Array) -> float:
+    """About that of the levels which occur once (Good 1953). A few common levels are a full set."""
+    total = max(counts.sum(), 1)
+    if len(counts) > 1 and counts.min() >= max(10, total / 20):
+        return 0.0
+    return float(min(((counts == 1).sum() + 2) / total, 1))
 
 
 def _shares(ordered: Floats, cuts: Array) -> Floats:

@@ -72,7 +72,7 @@ class Predictor:
     def baseline(self, table: Table) -> Prediction | None:
         """What the covariates say alone, if they have a model of their own."""
         own = self.fitted.covariates if isinstance(self.fitted, FittedAdjusted) else None
-        return own and own.predict(table.rows)
+        return None if own is None else own.predict(table.rows)
 
     def read(self, prediction: Prediction, n_rows: int) -> Forecast:
         found = Forecast.of(prediction, self.target, self.gives_chances, n_rows)

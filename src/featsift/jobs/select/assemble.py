@@ -29,6 +29,7 @@ from featsift.jobs.select.provenance import describe_data, describe_settings, re
 from featsift.jobs.select.reasons import explain_columns
 from featsift.jobs.select.result import Selection
 from featsift.methods.information.selectors import Univariate
+from featsift.models.scoring import ScoringModel
 from featsift.runtime.tasks import run_tasks
 from featsift.table.table import Table
 from featsift.table.usable import find_flaws
@@ -69,7 +70,7 @@ def assemble(
     subsets = resampled_choices(procedure, table, folds, trials, size)
     frequency = frequencies(subsets, table.n_columns)
     forward = score_forward(problem, procedure, size)
-    model = Predictor.fit(judge, table, chosen)
+    model = Predictor.fit(_for_all_rows(judge, table, folds), table, chosen)
     return Selection(
         **found._asdict(),
         features=features,
@@ -102,6 +103,15 @@ def assemble(
             problem, pick.ranking, chosen, cut, flaws, likeness, frequency, swaps
         ),
     )
+
+
+def _for_all_rows(judge: Judge, table: Table, folds: Sequence[Fold]) -> Judge:
+    """The folds' slope is signal over signal plus noise, and more rows bring less noise."""
+    if not isinstance(judge.model, ScoringModel):
+        return judge
+    slope, growth = judge.model.slope, table.n_rows / max(len(train) for train, _ in folds)
+    slope *= growth / (1 + (growth - 1) * max(slope, 0))
+    return replace(judge, model=judge.model.with_slope(slope))
 
 
 def _score_with_all(

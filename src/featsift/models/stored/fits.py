@@ -4,6 +4,7 @@ Reading checks every size and position, since kernels check none. The entries' n
 are fixed for every later release.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -188,6 +189,8 @@ def _read_order(record: Entries, n_columns: int) -> Ints:
 
 def _read_ensemble(trees: Sequence[Entries], n_columns: int, n_outputs: int) -> Ensemble:
     masks = [tree.many("moved_codes", str) for tree in trees]
+    if not all(re.fullmatch("[0-9a-f]{1,16}", mask) for own in masks for mask in own):
+        raise ValueError('"moved_codes" must hold a bit per code, in hexadecimal')
     n_splits = np.array([len(own) for own in masks], np.int64)
     if not trees or (most := max(int(n_splits.max()), 1)) >= _MOST_LEAVES:
         raise ValueError(f'"trees" must hold trees of at most {_MOST_LEAVES} leaves')
