@@ -114,7 +114,7 @@ def test_transform_stays_lazy():
         (lambda X, y: (X.assign(noise=np.inf), y), "'noise' holds infinity"),
         (lambda X, y: (X, y.where(y != "rare")), r"missing \(NaN\) in 8 row"),
         (lambda X, y: (X, y.where(y == "a", "a")), "only one class"),
-        (lambda X, y: (X, X["count"] * 5 + X["shop"].astype(int)), "classes or amounts"),
+        (lambda X, y: (X, np.arange(600) % 30), "classes or amounts"),
         (lambda X, y: (X, np.arange(599) % 2), "600 rows but y has 599"),
         (lambda X, y: (X, y.map_partitions(lambda part: part[::-1])), "in another order"),
         (lambda X, y: (X[X["count"] < 0], y[X["count"] < 0]), "no rows"),
