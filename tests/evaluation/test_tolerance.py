@@ -26,3 +26,9 @@ def test_an_early_peak_counts_only_if_it_stands_out_of_the_noise():
     assert KS[curve(means, noise=0.002).choose("tolerance")] == 3
     assert 10 <= KS[curve(means, noise=0.05).choose("tolerance")] <= 20
     assert KS[replace(curve(means, noise=0.05), is_wide=True).choose("tolerance")] == 30
+
+
+def test_a_perfect_score_needs_no_more_columns():
+    scores = np.ones((len(KS), 5))
+    scores[KS > 4, 0] = 0.5
+    assert Curve(KS, scores, 0.5, is_wide=True).choose("tolerance") == 0

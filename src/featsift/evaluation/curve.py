@@ -54,6 +54,8 @@ class Curve:
         is_judged = added > 2  # The first steps are so steep that they would pass any noise.
         if is_judged.sum() < 3 or scores.shape[1] < 2 or not means.max() > self.chance:
             return means
+        if (scores == 1).all(axis=1).any():  # No further column can better a perfect score.
+            return means
         # A wide table's curve goes on rising, as further columns average out the first ones' noise.
         shape = added / (added + 0.5) if self.is_wide else -np.expm1(-added / 3)
         usual = (means.max() - self.chance) * shape

@@ -23,7 +23,8 @@ def association(table: Table, columns: Ints) -> Floats:
     if table.n_rows > _MOST_ROWS and not table.is_sparse:
         table = table.take_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, False))
     whole = standardize(table, clip=True)
-    own = standardize(table.take_columns(columns).compact(dense=True), clip=True)
+    is_whole = not table.is_sparse and np.array_equal(columns, np.arange(table.n_columns))
+    own = whole if is_whole else standardize(table.take_columns(columns).compact(dense=True), True)
     # `own` is centred, so a sparse table's offsets add nothing.
     squares = np.square(np.asarray(whole.matrix @ own.matrix.T) / table.n_rows)
     squares = own.per_column(whole.per_column(squares).T)

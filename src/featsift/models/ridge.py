@@ -60,9 +60,8 @@ class Ridge:
             return self.path(features, np.array([len(features)]), rounds)[0]
         products = features.T @ features
         products[np.diag_indices_from(products)] += 1e-9 * products.trace() / len(products) + 1e-12
-        factor = lapack.dpotrf(products, clean=True)[
-            0
-        ]  # Its rows are features with those products.
+        # The factor's rows are features with those products.
+        factor = lapack.dpotrf(products, clean=True)[0]
         (fit,) = self.path(factor, np.array([len(factor)]), rounds=0)
         slopes = features @ lapack.dtrtrs(factor, fit.coef[:, 1:].T)[0]
         return fit._replace(coef=np.column_stack([fit.coef[:, 0], slopes.T]))
@@ -82,15 +81,17 @@ class Ridge:
         per_row = (gram.trace() - gram[0, 0] or gram[0, 0]) / len(self.weights)
         penalty = per_row * min(2 * len(self.weights), _STRONGEST)
         tried: list[tuple[Floats, Floats, Floats]] = []
-        while len(tried) < _N_PENALTIES:  # From the strongest down, while any size gains by it.
-            penalties = penalty * shape + _FREE * gram[0, 0]
-            factor = lapack.dpotrf(gram + np.diag(penalties), lower=True, clean=True)[0]
-            whitened = blas.dtrsm(1.0, factor, judged[0].T, side=True, lower=True, trans_a=True).T
-            loadings = blas.dtrsm(1.0, factor, pulled, lower=True).T
-            tried.append((penalties, factor, loadings))
+        live = sizes
+        while len(live) and len(tried) < _N_PENALTIES:  # From the strongest down.
+            end = live[-1] + 1
+            penalties = penalty * shape[:end] + _FREE * gram[0, 0]
+            factor = lapack.dpotrf(gram[:end, :end] + np.diag(penalties), lower=True, clean=True)[0]
+            root = lapack.dtrtri(factor, lower=True)[0]
+            whitened = blas.dtrmm(1.0, root.T, judged[0][:end].T, side=True).T
+            loadings = pulled[:end].T @ root.T
+            tried.append((penalties, root, loadings))
             best = errors, choices, left_out, len(tried) - 1
-            if not _leave_one_out(whitened, loadings, judged[1], judged[2], sizes, *best):
-                break
+            live = live[: _leave_one_out(whitened, loadings, judged[1], judged[2], live, *best)]
             penalty /= _STEP
         return [
             self._finish(design[: size + 1], *tried[choice], scores, rounds)
@@ -101,13 +102,13 @@ class Ridge:
         self,
         design: Floats,
         penalties: Floats,
-        factor: Floats,
+        root: Floats,
         loadings: Floats,
         left_out: Floats,
         rounds: int,
     ) -> RidgeFit:
         size, base = len(design), self.base[:, self.judged]
-        root = lapack.dtrtri(factor[:size, :size], lower=True)[0]
+        root = root[:size, :size]
         coef = loadings[:, :size] @ root
         if self.loss.link == "identity":
             return RidgeFit(coef, base + left_out)
@@ -131,11 +132,11 @@ def _leave_one_out(
     choices: Ints,
     left_out: Floats,
     choice: int,
-) -> bool:
-    """Keep the scores of each size whose error falls, and say whether there was one."""
+) -> int:
+    """Keep the scores of each size whose error falls, and count the sizes up to the last such."""
     n_outputs, n_rows = pulls.shape
     fitted, scores = np.zeros((n_outputs, n_rows)), np.zeros((n_outputs, n_rows))
-    reach, done, has_gained = np.zeros(n_rows), 0, False
+    reach, done, n_live = np.zeros(n_rows), 0, 0
     for step in range(len(sizes)):
         for j in range(done, sizes[step] + 1):
             for i in range(n_rows):
@@ -150,8 +151,8 @@ def _leave_one_out(
                 score = scores[out, i] = (fitted[out, i] - reach[i] * pulls[out, i]) / free
                 error += score * (weights[i] * score - 2 * pulls[out, i])
         if error < errors[step] - 2e-4 * abs(error):
-            errors[step], choices[step], has_gained = error, choice, True
+            errors[step], choices[step], n_live = error, choice, step + 1
             for out in range(n_outputs):
                 for i in range(n_rows):
                     left_out[step, out, i] = scores[out, i]
-    return has_gained
+    return n_live

@@ -15,9 +15,7 @@ from featsift.table.targets.loss import row_losses
 
 _FEW_COLUMNS = 8
 _ROWS_FOR_TREES = 200  # With fewer, the held rows cannot tell the models apart.
-_MOST_KERNEL_ROWS = (
-    3_000  # In all its fits together. With more rows, trees are as good, and faster.
-)
+_MOST_KERNEL_ROWS = 3_000  # In all its fits together. With more, trees are as good, and faster.
 
 
 class SuitedModel(ScoringModel):
