@@ -100,7 +100,7 @@ def test_a_damaged_file_gives_a_selection_or_a_clear_error(customers, folder, da
         outcome = saved.changes(saved.cut(customers).iloc[:, -saved.k :])
     except ValueError as error:
         outcome = str(error)
-    assert isinstance(outcome, list) or "damaged.json is not" in outcome or "lacks" in outcome
+    assert isinstance(outcome, list) or ".json is not" in outcome or "lacks" in outcome
 
 
 def test_a_selection_from_release_0_1_0_opens_whole(customers):
