@@ -59,7 +59,7 @@ def describe_methods(
     rows, judge = problem.table.rows, procedure.judge
     rules = ["kept each group together"] * (rows.groups is not None)
     rules += ["ran forward in time"] * (rows.times is not None)
-    folds = f", in folds that {' and '.join(rules)}" if rules else ""
+    folds = f", which {' and '.join(rules)}" if rules else ""
     main = model.main
     final = main.scorers[0].description if isinstance(main, FittedScorers) else None
     sentences = [
@@ -76,8 +76,8 @@ def describe_methods(
         and f"Their number, at most {procedure.sizes[-1]}, was the smallest that kept all but "
         f"{100 * procedure.tolerance:g}% of the best cross-validated gain over chance.",
         f"Predictions came from {judge.model.description}.",
-        f"Performance is the {Scale(judge.metric.name).title}, averaged over {n_folds}-fold "
-        f"{'nested ' * procedure.tunes_k}cross-validation{folds}.",
+        f"Performance is the {Scale(judge.metric.name).title}, averaged over {n_folds} outer "
+        f"folds of {'nested ' * procedure.tunes_k}cross-validation{folds}.",
         f"Ranking, {'the choice of the number of columns, ' * procedure.tunes_k}imputation and "
         "scaling were repeated within each fold's training rows, so the score describes the "
         "procedure rather than these very columns.",
