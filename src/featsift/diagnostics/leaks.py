@@ -51,7 +51,7 @@ def single_targets(target: Target) -> list[Target]:
     return [
         Classes.parse(own * 1, None, title) if is_flag else Amounts(own.copy(), title).tamed()
         for title, own, is_flag in parts
-        if np.count_nonzero(own != np.median(own)) >= _LEAST_FLAGGED
+        if np.count_nonzero(own != np.sort(own)[len(own) // 2]) >= _LEAST_FLAGGED
     ]
 
 
