@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q
-KERNEL_TESTS := $(addprefix tests/,auto information forest robust neighbors table evaluation/test_scores.py)
+KERNEL_TESTS := $(addprefix tests/,auto information forest robust neighbors table models lasso elimination evaluation/test_scores.py)
 LOWEST_TOOLS := cvxpy hypothesis lightgbm openpyxl playwright polars pytest pytest-xdist skrebate
 
 .PHONY: demo test test-lowest lint check-bounds bench

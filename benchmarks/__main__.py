@@ -10,7 +10,7 @@ from statistics import geometric_mean
 
 from benchmarks.harness import THREADS, measure
 
-FAMILIES = ("information", "lasso", "curves", "forest", "robust", "neighbors", "auto", "files", "jobs")
+FAMILIES = "information lasso curves forest robust neighbors auto files jobs".split()
 PACKAGES = (
     "featsift numpy scipy numba scikit-learn mrmrs pyfru scikit-learn-intelex boruta "
     "fast-select skfeature-chappers cvxpy dask"

@@ -255,4 +255,5 @@ def test_a_surveys_large_weights_do_not_make_noise_look_sure(selector):
     X, weights = rng.normal(size=(240, 30)), rng.integers(1_000, 3_000, 240)
     y = X[:, :3].sum(axis=1) + rng.normal(size=240)
     large, relative = (selector(5).fit(X, y, w).order_ for w in (weights, weights / weights.mean()))
-    assert sorted(large[:3]) == [0, 1, 2] and large.tolist() == relative.tolist()
+    assert sorted(large[:3]) == [0, 1, 2]
+    assert large.tolist() == relative.tolist()

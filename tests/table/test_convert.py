@@ -88,5 +88,5 @@ def test_too_large_for_dense_names_the_size_and_the_way_out():
     X = sparse.eye_array(3_000_000, 2_000_000, format="csc")
     with pytest.raises(MemoryError, match=r"48,000\.0 GB"):
         as_table(X).dense()
-    with pytest.raises(MemoryError, match=r"GB.*keep a sparse table sparse: mrmr"):
+    with pytest.raises(MemoryError, match=r"GB.*keep a sparse table sparse: .*mrmr"):
         fs.ReliefF().fit(X, np.arange(3_000_000) % 2)

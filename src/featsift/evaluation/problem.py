@@ -24,12 +24,11 @@ from featsift.table.identifiers import IdKind, find_identifiers
 from featsift.table.names import listing
 from featsift.table.source import Sample, as_source
 from featsift.table.table import Table
-from featsift.table.weights import as_weights
+from featsift.table.weights import as_weights, moderated
 
 __all__ = ["Aside", "Problem", "prepare", "prepare_as_given"]
 
 _TIES = ("group", "time")
-_MOST_COPIES = 50
 
 
 @dataclass(frozen=True)
@@ -167,18 +166,9 @@ def _pose_as_given(sample: Sample) -> Problem:
         weights = as_weights(given["weight"], X, table, "sample_weight")
         used = weights > 0
         table = table.take_rows(np.flatnonzero(used))
-        table = table.with_rows(target=table.y.compact(), weights=_for_folds(weights[used]))
+        table = table.with_rows(target=table.y.compact(), weights=moderated(weights[used]))
     table.y.check_varies()
     return Problem(sample, table, used, roles=roles)
-
-
-def _for_folds(weights: Floats) -> Floats | None:
-    """Copies that share a fold are no more evidence than their row. Taken at their word, a survey's
-    weights would let a tree give each row a leaf, so large weights say only how rows compare.
-    """
-    if weights.mean() > _MOST_COPIES:
-        weights = weights / weights.mean()
-    return None if (weights == 1).all() else weights
 
 
 def _together(
@@ -257,7 +247,7 @@ def _pose(sample: Sample, named: Named, normalize: str | None) -> Problem:
         given = given if is_labelled.all() else given.astype(object).where(is_labelled, 0)
         weights = as_weights(given.infer_objects(), None, table, "weight (--weight)")
         used = weights > 0
-        weights = _for_folds(weights[used])
+        weights = moderated(weights[used])
     rows = np.flatnonzero(used)
     table = (table if used.all() else table.take_rows(rows)).with_rows(weights=weights)
     if found.covariates:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
-from featsift.models.covariates import CovariateModel, as_covariates
+from featsift.models.covariates import CovariateModel, as_covariates, covariate_table
 from featsift.models.effects import LevelEffects
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import Forms, ScoringModel
@@ -32,7 +32,7 @@ def fit_adjusted(model: Model, table: Table, subsets: Sequence[Ints]) -> FittedM
         added = np.arange(table.n_columns, wider.n_columns)
         return FittedAdjusted(None, model.fit(wider, [np.append(added, own) for own in subsets]))
     # Text of many levels becomes a number, in which a training row's own target has no part.
-    effects, own = LevelEffects.fit(_covariates(table.rows).with_rows(target=table.y.tamed()))
+    effects, own = LevelEffects.fit(covariate_table(table.rows).with_rows(target=table.y.tamed()))
     first = LinearModel(is_balanced=model.is_balanced).fit(own, [np.arange(own.n_columns)])
     training, rows = CovariateModel(first), replace(table.rows, covariates=as_covariates(own))
     loadings = None if is_empty else _loadings(table, _variables(training, rows))
@@ -61,14 +61,8 @@ class FittedAdjusted(FittedModel):
         return [replace(each, shares=shares) for each in found if isinstance(each, Outputs)]
 
 
-def _covariates(rows: Rows) -> Table:
-    assert rows.covariates is not None
-    values, names, levels = rows.covariates.values, rows.covariates.names, rows.covariates.levels
-    return Table(values, np.arange(len(names)), bool(np.isnan(values).any()), names, levels, rows)
-
-
 def _variables(covariates: CovariateModel, rows: Rows) -> Floats:
-    table = covariates.fitted.effects.transform(_covariates(rows))
+    table = covariates.fitted.effects.transform(covariate_table(rows))
     return np.asarray(Forms(table, covariates.fitted.encoder).variables.matrix)
 
 
@@ -100,7 +94,7 @@ def _left(table: Table, covariates: CovariateModel, loadings: Floats | None) -> 
 
 
 def _beside_covariates(table: Table) -> Table:
-    own, table = _covariates(table.rows), table.compact(dense=True)
+    own, table = covariate_table(table.rows), table.compact(dense=True)
     return Table(
         np.hstack([table.source, own.source]),
         np.arange(table.n_columns + own.n_columns),

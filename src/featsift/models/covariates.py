@@ -40,12 +40,12 @@ class CovariateModel:
 
     @classmethod
     def fit(cls, training: Rows) -> "CovariateModel":
-        table = _as_table(training)
+        table = covariate_table(training)
         return cls(LinearModel().fit(table, [np.arange(table.n_columns)]))
 
     def predict(self, rows: Rows) -> Outputs:
         """What the covariates alone say of any rows."""
-        (outputs,) = self.fitted.predict(_as_table(rows))
+        (outputs,) = self.fitted.predict(covariate_table(rows))
         assert isinstance(outputs, Outputs)
         return outputs
 
@@ -63,7 +63,7 @@ def with_offsets(training: Table, *others: Table) -> list[Table]:
     return [table.with_rows(offsets=model.offsets(table.rows)) for table in (training, *others)]
 
 
-def _as_table(rows: Rows) -> Table:
+def covariate_table(rows: Rows) -> Table:
     assert rows.covariates is not None
     values, names, levels = rows.covariates.values, rows.covariates.names, rows.covariates.levels
     return Table(values, np.arange(len(names)), bool(np.isnan(values).any()), names, levels, rows)
@@ -102,7 +102,7 @@ class Span:
     @cached_property
     def axes(self) -> Floats:
         """Orthonormal rows, under the weights. A gap counts as a level of its own."""
-        table = _as_table(self.rows)
+        table = covariate_table(self.rows)
         block, parts = table.dense(), [np.ones((1, table.n_rows))]
         most = min(_MOST_LEVELS, max(2, table.n_rows // _ROWS_PER_LEVEL))
         require_memory(
