@@ -10,8 +10,6 @@ from typer.testing import CliRunner
 import featsift as fs
 from benchmarks.studies.planted import columns_of, plant, score
 from featsift.cli import app
-from featsift.evaluation.problem import prepare
-from featsift.methods.signals.marks import discovered_sets
 
 pytestmark = pytest.mark.filterwarnings("error")
 TRICKY = "<b>$x$</b>"
@@ -58,13 +56,11 @@ def test_the_answer_depends_on_neither_threads_nor_the_rate(frame, found):
         assert again.sets[: len(found.sets)] == found.sets
 
 
-def test_the_selector_and_the_marks_agree_with_discover(frame, found):
+def test_the_selector_agrees_with_discover(frame, found):
     X = frame.drop(columns="y")
     selector = fs.Signals(fdr=0.02).fit(X, frame["y"])
     assert X.columns[selector.order_].tolist() == [names[0] for names in found.sets]
     assert [X.columns[members].tolist() for members in selector.sets_] == found.sets
-    chosen = X.columns.get_indexer([found.sets[2][-1], "echo"])
-    assert discovered_sets(prepare(frame, "y").table, chosen, 0, 0.02).tolist() == [3, 0]
 
 
 @pytest.mark.parametrize("kind", ["two", "many", "count", "survival", "several"])

@@ -16,7 +16,7 @@ from featsift.evaluation.together.keys import date_keys, outside_keys
 from featsift.evaluation.together.subjects import Key
 from featsift.methods.roles import listed
 from featsift.models.covariates import as_covariates, check_something_is_left
-from featsift.runtime.arrays import Floats, Mask
+from featsift.runtime.arrays import Mask
 from featsift.table.column import as_series
 from featsift.table.convert import as_table, check_length, is_lazy
 from featsift.table.counts import Normalization, faint_columns, normalized

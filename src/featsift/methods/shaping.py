@@ -9,18 +9,19 @@ from featsift.table.table import Table
 from featsift.table.targets.amounts import Amounts
 from featsift.table.targets.base import Target
 
-_MOST_KURTOSIS, _MOST_SDS = 12, 2.5
+_MOST_KURTOSIS = 12
 
 
-def shaped(table: Table) -> Table:
-    """With clipped amounts, or their ranks if a few rows would still hold all the error; and with
+def shaped(table: Table, most_sds: float = np.inf) -> Table:
+    """With tamed amounts, or their ranks if a few rows would still hold all the error; and with
     what any covariates leave of each column."""
     if table.rows.covariates is not None:
         table = residual_columns(table, Span(table.rows), clip=True)[0]
     target = table.y.tamed()
     if _is_plain_amount(table):
-        clipped = replace(target, values=target.basis()[:, 0].clip(-_MOST_SDS, _MOST_SDS))
-        target = as_ranks(table.y) if is_heavy_tailed(table.with_rows(target=clipped)) else clipped
+        if most_sds < np.inf:
+            target = replace(target, values=target.basis()[:, 0].clip(-most_sds, most_sds))
+        target = as_ranks(table.y) if is_heavy_tailed(table.with_rows(target=target)) else target
     return table.with_rows(target=target)
 
 

@@ -90,7 +90,8 @@ class Auto(Selector):
         table, n_steps = table.take_columns(screened), min(k, len(keep) + _MOST_STEPS)
         if search == "neighbors":
             table = prepare(table, Abilities(weights="copied"), True)[0].with_rows(offsets=None)
-        table = shaped(table)
+        # In few rows, one far amount can decide a linear fit.
+        table = shaped(table, 2.5 if search == "linear" else np.inf)
         resize = None
         if search == "trees":
             path = eliminate(TreeFits(table, seed), table, np.arange(len(keep)))
