@@ -7,7 +7,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import featsift as fs
-from featsift.methods.information.binning import Rule, code_table
+from featsift.methods.information.binning import WORD, Rule, code_table
+from featsift.methods.information.edges import PADDING
+from featsift.methods.information.tiles import MOST_ROWS
 from featsift.table.convert import as_table
 from featsift.table.sample import SAMPLE_ROWS, sample_rows
 from tests.information import twin
@@ -126,3 +128,55 @@ def test_edges_without_a_sort_are_those_with_one(seed, bins, n_rows):
     assert_array_equal(n_edges, counts)
     for ours, theirs, count in zip(edges, expected, counts, strict=True):
         assert_array_equal(ours[:count], theirs[:count])
+
+
+def coded_by_sorting(X, rule):
+    """Each column's states, and how many it has, from a plain sort and a search among the edges."""
+    for column in X.T.astype(float):
+        edges, n_edges = rule.edges(np.sort(column), np.array([0, len(column)]))
+        found = np.searchsorted(edges[0, : n_edges[0]], column, "right")
+        is_gap = np.isnan(column)
+        yield np.where(is_gap, n_edges[0] + 1, found), n_edges[0] + 1 + is_gap.any()
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["auto", 2, 3, 7, 100]),
+    st.integers(2, 140) | st.sampled_from([255, 256, 700, MOST_ROWS, MOST_ROWS + 1]),
+    st.sampled_from(["C", "F"]),
+    st.booleans(),
+)
+def test_tiles_give_the_states_of_a_sort(seed, bins, n_rows, order, hides_some):
+    rng = np.random.default_rng(seed)
+    normal, chance = rng.normal(size=(n_rows, 4)), rng.random((n_rows, 4))
+    kinds = [
+        normal,
+        np.exp(9 * normal),
+        normal.round(seed % 3),
+        np.where(chance < rng.random(4), np.nan, normal),
+        np.where(chance < rng.random(4), 0.0 * normal, normal),
+        np.where(chance < 0.4, 1.7e308 * np.sign(normal), np.where(chance > 0.9, np.nan, normal)),
+        np.where(chance < 0.5, 1e9 + normal * 1e-6, normal),
+        normal.round() + normal[::-1] * 1e-12,
+        normal * 1e-310,
+        np.full((n_rows, 1), np.nan),
+    ]
+    X = np.asarray(rng.permutation(np.hstack(kinds), axis=1), order=order)
+    shown = np.flatnonzero(rng.random(X.shape[1]) > 0.1 * hides_some)
+    assert_codes_of_a_sort(X, shown, Rule.of(bins, n_rows, 2, True))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.uint8])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_tiles_read_any_type(dtype, order):
+    X = np.random.default_rng(0).uniform(0 if dtype == np.uint8 else -250, 250, (75, 35))
+    assert_codes_of_a_sort(X.astype(dtype, order), np.arange(35), Rule.of("auto", 75, 2, True))
+
+
+def assert_codes_of_a_sort(X, shown, rule):
+    coded = code_table(as_table(X).take_columns(shown), rule)
+    for j, (expected, n_states) in enumerate(coded_by_sorting(X[:, shown], rule)):
+        found = coded.codes[coded.starts[j] :][: -(-len(X) // WORD) * WORD]
+        assert_array_equal(found[: len(X)], expected)
+        assert (found[len(X) :] == PADDING).all()
+        assert coded.n_states[j] == n_states

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+WIDTH, SQUARE = 16, 8
 Lanes: TypeAlias = Any
 _INDEX = ir.IntType(32)
 
@@ -55,15 +55,21 @@ def as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesTy
     return splat(builder, context.cast(builder, value, given, wanted.element), wanted.width)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: LanesType) -> Any:
-    """A pointer to the lanes at (array, position), the first two arguments."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    position = context.cast(builder, arguments[1], signature.args[1], types.intp)
+def address(
+    context: Any, builder: Any, array_type: Any, value: Any, position: Any, kind: LanesType
+) -> Any:
+    """A pointer to the lanes at a position in an array."""
+    array = context.make_array(array_type)(context, builder, value)
     if context.enable_boundscheck:
         for end in (position, builder.add(position, position.type(kind.width - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     pointer = builder.gep(array.data, [position])
     return builder.bitcast(pointer, context.get_value_type(kind).as_pointer())
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: LanesType) -> Any:
+    position = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return address(context, builder, signature.args[0], arguments[0], position, kind)
 
 
 def loader(kind: LanesType) -> Callable[..., Any]:
@@ -99,6 +105,63 @@ def floats(_typing: Any, value: Any) -> Any:
         return as_lanes(context, builder, arguments[0], value, _FLOATS)
 
     return _FLOATS(value), generate
+
+
+def _widen(builder: Any, vector: Any, element: Any) -> Any:
+    is_float = isinstance(element, types.Float)
+    convert = builder.fpext if is_float else builder.sitofp if element.signed else builder.uitofp
+    return convert(vector, ir.VectorType(ir.DoubleType(), vector.type.count))
+
+
+@operation
+def doubles(_typing: Any, lanes: Any) -> Any:
+    """float64 lanes from lanes of any numbers."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _widen(builder, arguments[0], lanes.element)
+
+    return LanesType(types.float64, lanes.width)(lanes), generate
+
+
+@operation
+def transpose(
+    _typing: Any, source: Any, _at: Any, _step: Any, out: Any, _out_at: Any, _out_step: Any
+) -> Any:
+    """out[out_at + j * out_step + i] = source[at + i * step + j], as float64, in a SQUARE."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def lines(first: int) -> list[Any]:
+            array, (value, at, step) = signature.args[first], arguments[first : first + 3]
+            places = (builder.add(at, builder.mul(step, at.type(i))) for i in range(SQUARE))
+            kind = LanesType(array.dtype, SQUARE)
+            return [address(context, builder, array, value, place, kind) for place in places]
+
+        vector = context.get_value_type(LanesType(source.dtype, SQUARE))
+        rows = [builder.load(line, align=1, typ=vector) for line in lines(0)]
+        rows = [_widen(builder, row, source.dtype) for row in rows]
+        for bit in (1, 2, 4):  # Each round swaps one bit of the row with that of the lane.
+            picks = [
+                ir.VectorType(_INDEX, SQUARE)(
+                    [(j & ~bit | half) + SQUARE * bool(j & bit) for j in range(SQUARE)]
+                )
+                for half in (0, bit)
+            ]
+            rows = [
+                builder.shuffle_vector(rows[i & ~bit], rows[i | bit], picks[bool(i & bit)])
+                for i in range(SQUARE)
+            ]
+        for row, line in zip(rows, lines(3), strict=True):
+            builder.store(row, line, 1)
+
+    signature = types.void(source, types.intp, types.intp, out, types.intp, types.intp)
+    return (signature, generate) if (out.dtype, out.layout) == (types.float64, "C") else None
+
+
+@operation
+def zeros(_typing: Any, array: Any, width: Any) -> Any:
+    """Lanes of the array's type."""
+    kind = LanesType(array.dtype, width.literal_value)
+    return kind(array, width), lambda context, *_: context.get_value_type(kind)(None)
 
 
 @operation

@@ -13,6 +13,7 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import prefetch
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import SQUARE, transpose
 from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
 from featsift.table.rows import Rows
@@ -212,7 +213,16 @@ def _gather_from_rows(source: Array, positions: Ints, out: Floats) -> None:
             position = positions[min(j, len(positions) - 1)]
             for i in range(first + 32, first + 64):
                 prefetch(source, i * width + position)
-        for j in range(len(positions)):
-            position, copy = np.uint64(positions[j]), out[j, first : first + 32]
-            for i in range(len(copy)):
-                copy[i] = tile[i, position]
+        for left in range(0, len(positions), SQUARE):
+            right, position = min(left + SQUARE, len(positions)), positions[left]
+            n_adjacent = 0
+            for j in range(left, right):
+                n_adjacent += positions[j] == position + j - left
+            if n_adjacent == SQUARE and len(tile) == 32:
+                for i in range(first, first + 32, SQUARE):
+                    transpose(source, i * width + position, width, out, left * n_rows + i, n_rows)
+                continue
+            for j in range(left, right):
+                column, copy = np.uint64(positions[j]), out[j, first : first + 32]
+                for i in range(len(copy)):
+                    copy[i] = tile[i, column]

@@ -4,7 +4,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from featsift.runtime.arrays import Array, Floats, Mask
+from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.table.table import Table
 
 USABLE, CONSTANT, ALL_MISSING, ALL_DISTINCT, EXPLAINED, COVARIATE, MERGED = range(7)
@@ -26,8 +26,10 @@ _MOST_CELLS = 2**22
 @singledispatch
 def find_flaws(table: Table, sees_missing: bool) -> Array:
     """One of the codes above per column. To a method that `sees_missing`, a gap is a value."""
-    low, high, has_gap = _sparse_extent(table) if table.is_sparse else _dense_extent(table)
-    flaws = flaws_of(low, high, has_gap & sees_missing)
+    flaws, doubtful = np.full(table.n_columns, USABLE, np.int8), _may_be_constant(table)
+    extent = _sparse_extent if table.is_sparse else _dense_extent
+    low, high, has_gap = extent(table.take_columns(doubtful))
+    flaws[doubtful] = flaws_of(low, high, has_gap & sees_missing)
     if table.source_levels and table.n_rows > 2:
         for j in np.flatnonzero(table.n_levels >= table.n_rows - 1):
             if len(np.unique(table.columns([j]))) == table.n_rows:
@@ -40,6 +42,14 @@ def flaws_of(low: Floats, high: Floats, has_telling_gap: Mask) -> Array:
     flaws[(low == high) & ~has_telling_gap] = CONSTANT
     flaws[np.isnan(low)] = ALL_MISSING
     return flaws
+
+
+def _may_be_constant(table: Table) -> Ints | slice:
+    """In most columns of measurements, the first value and the last differ."""
+    if table.is_sparse or 8 * table.n_columns < table.source.shape[1] or not table.n_rows:
+        return slice(None)
+    first, last = (np.ascontiguousarray(table.source[row], np.float64) for row in (0, -1))
+    return np.flatnonzero(~((first < last) | (first > last))[table.positions])
 
 
 def _dense_extent(table: Table) -> tuple[Floats, Floats, Mask]:

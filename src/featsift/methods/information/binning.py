@@ -10,6 +10,7 @@ import pandas as pd
 from featsift.methods.information.discrete import code_discrete
 from featsift.methods.information.edges import find_edges, write_codes
 from featsift.methods.information.quantiles import LEAST_ROWS, UNSOLVED, select_edges
+from featsift.methods.information.tiles import MOST_ROWS, code_tiles
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.blocks import run_blocks
 from featsift.table.levels import pool_levels, recode
@@ -101,10 +102,12 @@ class Rule:
 
     def cuts(self, sample: Floats, is_text: Mask) -> Cuts:
         """The cuts of a block that has a column's `sample_rows` in each of its rows."""
-        edges, n_edges = self._numeric_edges(sample)
-        text = {}
-        if is_text.any():
-            edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
+        if not is_text.any():
+            return Cuts(*self._numeric_edges(sample), {})
+        (edges, n_edges), text = self._room(len(sample)), {}
+        if not is_text.all():
+            edges[~is_text], n_edges[~is_text] = self._numeric_edges(sample[~is_text])
+        edges = np.pad(edges, ((0, 0), (0, MOST_BINS)))
         for j in np.flatnonzero(is_text).tolist():
             codes, levels = pd.factorize(sample[j])
             states = self._level_states(np.bincount(codes[codes >= 0], minlength=len(levels) + 1))
@@ -160,24 +163,39 @@ def code_target(target: Target, rule: Rule) -> tuple[Ints, int]:
 
 def _code_dense(table: Table, rule: Rule) -> Coded:
     table.require_dense(1)
-    n_rows, n_levels, edge_rows = table.n_rows, table.n_levels, rule.edge_rows
-    length = -(-n_rows // WORD) * WORD
+    n_rows, length = table.n_rows, -(-table.n_rows // WORD) * WORD
     if n_rows <= SAMPLE_ROWS and (found := code_discrete(table, rule.few, length)):
         return Coded(found[0].ravel(), table.positions * length, found[1])
-    starts = np.arange(table.n_columns + 1) * length
-    codes = np.empty(starts[-1], np.uint8)
+    codes = np.empty((table.n_columns, length), np.uint8)
+    n_states, n_levels = np.full(table.n_columns, rule.n_bins), table.n_levels
+    edge_rows, text_columns = rule.edge_rows, np.flatnonzero(n_levels)
 
-    def code_block(start: int, stop: int, block: Floats) -> Ints:
-        edges, n_edges, text = rule.cuts(block[:, edge_rows], n_levels[start:stop] > 0)
+    def write(columns: Ints | slice, block: Floats, edges: Floats, n_edges: Ints) -> None:
+        places, own = np.arange(len(block) + 1), codes[columns]
+        write_codes(block.ravel(), places * n_rows, edges, n_edges, own.ravel(), places * length)
+        codes[columns], n_states[columns] = own, n_edges
+
+    def code_sorted(columns: Ints, ordered: Floats) -> None:
+        edges, n_edges = rule.edges(ordered.ravel(), np.arange(len(columns) + 1) * n_rows)
+        write(columns, table.columns(columns, ordered), edges, n_edges)
+
+    def code_block(columns: Ints | slice, block: Floats) -> None:
+        edges, n_edges, text = rule.cuts(block[:, edge_rows], n_levels[columns] > 0)
         for j, (levels, states) in text.items():
-            state_of_code = np.full(n_levels[start + j], states[-1])
+            state_of_code = np.full(n_levels[columns][j], states[-1])
             state_of_code[levels.astype(np.int64)] = states[:-1]
             block[j] = recode(block[j], state_of_code)
-        value_starts = np.arange(len(block) + 1) * n_rows
-        write_codes(block.ravel(), value_starts, edges, n_edges, codes, starts[start:])
-        return n_edges
+        write(columns, block, edges, n_edges)
 
-    return Coded(codes, starts, np.concatenate(table.map_columns(code_block)))
+    suits_tiles = n_rows <= MOST_ROWS and rule.n_bins and rule.repeats is None
+    if suits_tiles and 2 * len(text_columns) < table.n_columns:
+        code_tiles(table, rule.n_bins, rule.few, codes, code_sorted)
+        if len(text_columns):
+            rest = table.take_columns(text_columns)
+            rest.map_columns(lambda start, stop, block: code_block(text_columns[start:stop], block))
+    else:
+        table.map_columns(lambda start, stop, block: code_block(slice(start, stop), block))
+    return Coded(codes.ravel(), np.arange(0, codes.size + 1, length), n_states)
 
 
 def _code_sparse(table: Table, rule: Rule) -> Coded:

@@ -8,8 +8,12 @@ import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import bits, load, store, where, zeros
 
 PADDING = 255  # A code that no state has.
+_LANES = 32
+# Numba compiles a function anew for each literal that it is given, and these are not literals.
+_FIRST, _UP, _DOWN = np.array([0, 1, -1])
 
 
 @kernel(borrow=True)
@@ -26,19 +30,19 @@ def find_edges(
         n_zeros = n_rows - (last - first)
         while last > first and np.isnan(ordered[last - 1]):
             last -= 1
-        n_negative = 0
+        n_negative = _FIRST
         while n_zeros and first + n_negative < last and ordered[first + n_negative] < 0:
             n_negative += 1
         column = (first, n_negative, n_zeros, last - first + n_zeros)
 
-        n_values, rank = 0, 0
+        n_values, rank = 0, _FIRST
         while rank < column[3] and n_values <= few:
-            rank = _run_limit(ordered, column, rank, 1) + 1
+            rank = _run_limit(ordered, column, rank, _UP) + 1
             n_values += 1
         if n_values <= few:
-            rank, n_edges[j] = 0, max(0, n_values - 1)
+            rank, n_edges[j] = _FIRST, max(0, n_values - 1)
             for edge in range(n_values - 1):
-                rank = _run_limit(ordered, column, rank, 1) + 1
+                rank = _run_limit(ordered, column, rank, _UP) + 1
                 edges[j, edge] = _value(ordered, column, rank)
         elif n_bins:
             n_edges[j] = _equal_frequency(ordered, column, n_bins, edges[j])
@@ -58,7 +62,7 @@ def _value(ordered: Floats, column: Column, rank: int) -> float:
 
 @kernel(inline=True, borrow=True)
 def _run_limit(ordered: Floats, column: Column, rank: int, direction: int) -> int:
-    """The furthest rank in `direction` (1 or -1) that holds the same value."""
+    """The furthest rank in `direction` that holds the same value."""
     value = _value(ordered, column, rank)
     room = column[3] - 1 - rank if direction > 0 else rank
     if room == 0 or _value(ordered, column, rank + direction) != value:
@@ -81,8 +85,8 @@ def _equal_frequency(ordered: Floats, column: Column, n_bins: int, edges: Floats
         for probe in range(1, n_bins + 1):
             low, high = n, n
             if probe < n_bins:
-                low = _run_limit(ordered, column, probe * n // n_bins, -1)
-                high = _run_limit(ordered, column, probe * n // n_bins, 1) + 1
+                low = _run_limit(ordered, column, probe * n // n_bins, _DOWN)
+                high = _run_limit(ordered, column, probe * n // n_bins, _UP) + 1
                 if low < done or (high - low) * n_bins <= n or high - low == 1:
                     continue
             if not is_cutting:
@@ -93,8 +97,8 @@ def _equal_frequency(ordered: Floats, column: Column, n_bins: int, edges: Floats
                 for part in range(1, parts + 2):
                     cut = high if part > parts else done + (low - done) * part // parts
                     if part < parts:  # Equal values stay together: take the nearer end of the run.
-                        before = _run_limit(ordered, column, cut, -1)
-                        after = _run_limit(ordered, column, cut, 1) + 1
+                        before = _run_limit(ordered, column, cut, _DOWN)
+                        after = _run_limit(ordered, column, cut, _UP) + 1
                         cut = before if cut - before <= after - cut else after
                     if previous < cut < n and n_edges < len(edges):
                         edges[n_edges] = _value(ordered, column, cut)
@@ -109,20 +113,20 @@ def write_codes(
 ) -> None:
     """Write each value's state into `codes`. `n_edges` becomes each column's number of states."""
     for j in range(len(n_edges)):
-        values = data[starts[j] : starts[j + 1]]
-        out = codes[code_starts[j] : code_starts[j + 1]]
-        has_gap = False
-        for first in range(0, len(values), 2048):
-            part, states = values[first : first + 2048], out[first:]
-            gap_state = np.uint8(n_edges[j] + 1)
-            for i in range(len(part)):
-                is_gap = np.isnan(part[i])
-                states[i] = gap_state if is_gap else np.uint8(0)
-                has_gap |= is_gap
-            for edge in range(0, n_edges[j], 2):
-                cut = edges[j, edge]
-                next_cut = edges[j, edge + 1] if edge + 1 < n_edges[j] else np.inf
-                for i in range(len(part)):
-                    states[i] += np.uint8(part[i] >= cut) + np.uint8(part[i] >= next_cut)
-        out[len(values) :] = PADDING
+        first, size, out = starts[j], starts[j + 1] - starts[j], code_starts[j]
+        count, has_gap = n_edges[j], False
+        for top in range(0, size if size >= _LANES else 0, _LANES):
+            i = min(top, size - _LANES)
+            values, states = load(data, first + i, _LANES), zeros(codes, _LANES)
+            for edge in range(count):
+                states = where(values >= edges[j, edge], states + 1, states)
+            store(codes, out + i, where(values == values, states, count + 1))
+            has_gap |= bits(values == values) != 2**_LANES - 1
+        for i in range(size if size < _LANES else 0):
+            value, state = data[np.uint64(first + i)], 0
+            for edge in range(count):
+                state += value >= edges[j, edge]
+            codes[np.uint64(out + i)] = state if value == value else count + 1
+            has_gap |= value != value
+        codes[out + size : code_starts[j + 1]] = PADDING
         n_edges[j] += 1 + has_gap

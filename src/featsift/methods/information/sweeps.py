@@ -19,7 +19,7 @@ from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
-from featsift.runtime.lanes import load, store
+from featsift.runtime.lanes import load, store, zeros
 
 _MOST_CLASSES = 256  # Beyond this, a histogram of the rows is faster.
 _BLOCK_COST = 2**24
@@ -124,10 +124,10 @@ def _log_sums(bands: Bands, band: int, pivot: Array, counts: Array, sums: Ints) 
     """Write S(f, s, y) and S(f, s) for each column f of a band. `pivot` has the planes of s."""
     words, firsts, _, places, logs = bands
     n_words, n_cells, n_totals = len(places), 0, 0
-    cells, totals, zeros = counts[0], counts[1], load(words, 0, LANES) & 0
+    cells, totals = counts[0], counts[1]
     for plane in range(firsts[band], firsts[band + 1]):
         for state in range(len(pivot)):
-            total = before = zeros
+            total = before = zeros(words, LANES)
             for w in range(n_words):  # One flat loop: a class's last word leaves the total so far.
                 ours = load(words, (plane * n_words + w) * LANES, LANES)
                 total += popcounts(ours & pivot[state, w])
