@@ -1,5 +1,7 @@
 """How much of each column's variance the target explains, and the F statistic of that."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -12,12 +14,8 @@ LEAST_RESIDUAL = 1e-12  # Keeps ratios finite for a column that equals the label
 _BLOCK_CELLS = 2**20
 
 
-def explained_share(columns: Variables, target: Target, weights: Floats | None = None) -> Floats:
-    """Per column, the between-class share of its variance; for regression, R squared.
-
-    For a text column this is summed over its dimensions, which makes it Pillai's trace. Any
-    `weights` have a mean of 1, and are those under which the columns were standardised.
-    """
+def unit_basis(target: Target, weights: Floats | None = None) -> Any:
+    """The target's basis, scaled so that a product with it is the length of a projection."""
     basis = target.basis()
     if weights is None:
         basis = basis * np.asarray((basis * basis).sum(axis=0)) ** -0.5
@@ -26,6 +24,16 @@ def explained_share(columns: Variables, target: Target, weights: Floats | None =
     else:
         roots = np.sqrt(weights)[:, None]
         basis = roots * np.linalg.qr(roots * (basis - weights @ basis / len(basis)))[0]
+    return basis
+
+
+def explained_share(columns: Variables, target: Target, weights: Floats | None = None) -> Floats:
+    """Per column, the between-class share of its variance; for regression, R squared.
+
+    For a text column this is summed over its dimensions, which makes it Pillai's trace. Any
+    `weights` have a mean of 1, and are those under which the columns were standardised.
+    """
+    basis = unit_basis(target, weights)
     n_variables, n_rows = columns.matrix.shape
     basis_sums = basis.sum(axis=0)
 

@@ -195,15 +195,15 @@ def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return chosen(mask, chosen, otherwise), generate
 
 
-def _extreme(comparison: str) -> Callable[..., Any]:
-    """The greatest or the least of some float lanes."""
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    """One number from some float lanes, by combining their halves."""
 
     def reduce(_typing: Any, lanes: Any) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             vector, width = arguments[0], lanes.width
             while width := width // 2:
                 low, high = (shuffle(builder, vector, range(at, at + width)) for at in (0, width))
-                vector = builder.select(builder.fcmp_ordered(comparison, high, low), high, low)
+                vector = combine(builder, high, low)
             return builder.extract_element(vector, _INDEX(0))
 
         return lanes.element(lanes), generate
@@ -211,7 +211,9 @@ def _extreme(comparison: str) -> Callable[..., Any]:
     return operation(reduce)
 
 
-greatest, least = _extreme(">"), _extreme("<")
+greatest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+least = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 
 
 @operation

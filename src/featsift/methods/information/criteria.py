@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.kernel import by_type, kernel
 
 MID, MIQ, FCD, FCQ, JMI, JMIM, CMIM, DISR = range(8)
@@ -64,7 +64,7 @@ def bound(candidates: Candidates, column: int, n_picks: int) -> float:
         return relevance / (folded / n_picks + 1e-4)
     if criterion == FCQ:
         least_to_come = LEAST_CORRELATION * (n_picks - candidates.n_terms[column])
-        return relevance / ((folded + float(least_to_come)) / n_picks)
+        return relevance * n_picks / (folded + float(least_to_come))
     if criterion == JMIM or criterion == CMIM or candidates.n_terms[column] == n_picks:
         return folded
     return np.inf
@@ -137,3 +137,15 @@ def contenders(candidates: Candidates, columns: Ints, n_picks: int, best: float)
         found[size] = column
         size += needs_term(candidates, column, n_picks, best)
     return found[:size]
+
+
+@kernel(borrow=True)
+def flag_rivals(candidates: Candidates, column: int, n_picks: int, flags: Mask) -> tuple[float, int]:
+    """Flag the other columns whose bounds reach this one's score. Return that, and their count."""
+    score, count = bound(candidates, column, n_picks), 0
+    floor = score - 2 * _tie_margin(score)
+    for other in range(len(flags)):
+        is_open = (other != column) & (candidates.n_terms[other] != CHOSEN)
+        flags[other] = is_rival = is_open & (bound(candidates, other, n_picks) >= floor)
+        count += is_rival
+    return score, count

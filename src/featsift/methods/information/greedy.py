@@ -1,7 +1,7 @@
 """The one greedy loop."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -25,6 +25,14 @@ class Terms(Protocol):
         """What `criteria.visit` does, with this source's terms."""
 
 
+@runtime_checkable
+class RoughTerms(Protocol):
+    """Terms that are only lower bounds, until they are settled."""
+
+    def settle(self, candidates: Candidates, lead: Lead) -> Lead | None:
+        """The lead with its exact score, or None if another column may then be ahead."""
+
+
 @dataclass(frozen=True)
 class Path:
     """Per step: the column picked, its criterion, and its terms folded over the earlier picks."""
@@ -46,11 +54,16 @@ def search(terms: Terms, criterion: int, k: int, keep: Ints, units: Ints | None 
     telling = queue[is_telling[queue]]
     due, n_telling = keep.tolist(), len(telling)
     picks, scores = np.empty(k, np.int64), np.empty(k)
+    settle = terms.settle if isinstance(terms, RoughTerms) else None
     with track("Choosing columns", k) as advance:
         for step in range(k):
             is_due = step < len(due)
             columns = np.array([due[step]]) if is_due else telling if n_telling else queue
-            scores[step], pick = _best_of(columns, first_batch, candidates, terms, step)
+            lead = None
+            while lead is None:
+                lead = _best_of(columns, first_batch, candidates, terms, step)
+                lead = settle(candidates, lead) if settle else lead
+            scores[step], pick = lead
             picks[step], candidates.n_terms[pick] = pick, criteria.CHOSEN
             n_telling -= int(is_telling[pick])
             if not is_due:

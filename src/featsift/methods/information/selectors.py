@@ -14,6 +14,7 @@ from featsift.methods.information.counted import CountedTerms
 from featsift.methods.information.criteria import CRITERIA, DISR, FCD, FCQ, JMI, MID, MIQ
 from featsift.methods.information.greedy import Path, Terms, search
 from featsift.methods.information.planes import PlaneTerms, suits_planes
+from featsift.methods.information.screened import ScreenedTerms, suits_screen
 from featsift.methods.information.sweeps import SweptTerms, suits_sweeps
 from featsift.methods.ranking import Ranking, best_first
 from featsift.runtime.arrays import Floats, Ints
@@ -71,7 +72,7 @@ class _InformationSelector(ClippingSelector):
 def terms_of(table: Table, rule: Rule, criterion: int, k: int) -> Terms:
     """A table that is not in memory registers terms of its own."""
     if criterion in (FCD, FCQ):
-        return CorrelatedTerms(table, rule.clip, k)
+        return (ScreenedTerms if suits_screen(table) else CorrelatedTerms)(table, rule.clip, k)
     weights = table.rows.weights
     if weights is not None:
         rule = rule.learned_from(standing_rows(table, weights))

@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from featsift.runtime.arrays import Array
+from featsift.runtime.lanes import LanesType, shuffle, splat
 
 LANES = 8
 _BYTES, _WORDS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(64), LANES)
@@ -22,19 +23,13 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any, to:
     return builder.bitcast(builder.gep(data, [offset]), to.as_pointer())
 
 
-def _splat(builder: Any, value: Any, vector: Any) -> Any:
-    first = builder.insert_element(ir.Constant(vector, None), value, ir.IntType(32)(0))
-    zeros = ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
-    return builder.shuffle_vector(first, first, zeros)
-
-
 def _match_word(_typing_context: Any, codes: Any, _offset: Any, _state: Any) -> Any:
     """A bit for each of the 64 codes from `offset` that equals `state`."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, offset, state = arguments
         chunk = builder.load(_pointer(context, builder, codes, array, offset, _BYTES), align=1)
-        wanted = _splat(builder, builder.trunc(state, ir.IntType(8)), _BYTES)
+        wanted = splat(builder, builder.trunc(state, ir.IntType(8)), _BYTES.count)
         return builder.bitcast(builder.icmp_unsigned("==", chunk, wanted), ir.IntType(64))
 
     return types.uint64(codes, types.int64, types.int64), generate
@@ -87,7 +82,7 @@ def _count_overlaps(
         with builder.if_then(add):
             builder.store(builder.load(out, align=8), total)
         with cgutils.for_range(builder, n) as loop:
-            word = _splat(builder, builder.load(builder.gep(ours, [loop.index])), _WORDS)
+            word = splat(builder, builder.load(builder.gep(ours, [loop.index])), LANES)
             both = builder.and_(word, builder.load(builder.gep(theirs, [loop.index]), align=8))
             builder.store(builder.add(builder.load(total), builder.call(popcount, [both])), total)
         builder.store(builder.load(total), out, align=8)
@@ -113,6 +108,20 @@ def _subtract(
     return types.void(table, types.int64, whole, types.int64, types.int64), generate
 
 
+def _pair_products(_typing_context: Any, lanes: Any, _other: Any) -> Any:
+    """The products of int16 lanes, summed in pairs, as float32. x86 has one instruction for it."""
+    kind = LanesType(types.float32, lanes.width // 2)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), lanes.width)
+        products = builder.mul(*(builder.sext(each, wide) for each in arguments))
+        halves = (shuffle(builder, products, range(odd, lanes.width, 2)) for odd in (0, 1))
+        return builder.sitofp(builder.add(*halves), context.get_value_type(kind))
+
+    return kind(lanes, lanes), generate
+
+
+pair_products: Callable[[Any, Any], Any] = intrinsic(_pair_products)
 match_word: Callable[[Array, int, int], int] = intrinsic(_match_word)
 look_up: Callable[[Array, int], int] = intrinsic(_look_up)
 popcounts: Callable[[Any], Any] = intrinsic(_popcounts)
