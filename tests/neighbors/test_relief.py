@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from featsift import MultiSURF, ReliefF
-from featsift.methods.neighbors import space
+from featsift.methods.neighbors import relief, space
 from tests.neighbors import twins
 
 seeds = st.integers(0, 2**32 - 1)
@@ -63,6 +63,19 @@ def test_strips_give_what_the_whole_square_gives(selector, monkeypatch):
     expected = selector(1).fit(X, y).scores_
     monkeypatch.setattr(space, "_SQUARE_BYTES", 0)
     assert_array_equal(selector(1).fit(X, y).scores_, expected)
+
+
+@pytest.mark.parametrize("is_regression", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_pairs_held_for_a_wide_table_give_what_strips_give(seed, is_regression, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X, y = pd.DataFrame(rng.normal(size=(300, 270))), rng.integers(3, size=300)
+    X[seed], y = (X[seed] > 0).astype(str), y + is_regression * rng.random(300)
+    for selector in ReliefF(1), MultiSURF(1):
+        expected = selector.fit(X, y).scores_
+        with monkeypatch.context() as patch:
+            patch.setattr(relief, "_HELD_PAIRS", 0)
+            assert_allclose(selector.fit(X, y).scores_, expected, atol=1e-13)
 
 
 def test_a_sample_of_rows_takes_its_neighbours_from_all_rows():

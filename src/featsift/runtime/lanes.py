@@ -107,18 +107,24 @@ def floats(_typing: Any, value: Any) -> Any:
     return _FLOATS(value), generate
 
 
-def _widen(builder: Any, vector: Any, element: Any) -> Any:
-    is_float = isinstance(element, types.Float)
-    convert = builder.fpext if is_float else builder.sitofp if element.signed else builder.uitofp
-    return convert(vector, ir.VectorType(ir.DoubleType(), vector.type.count))
+def _convert(context: Any, builder: Any, vector: Any, given: Any, wanted: Any) -> Any:
+    """One of the two types is a float, unless they are the same."""
+    if not isinstance(given, types.Float):
+        convert = builder.sitofp if given.signed else builder.uitofp
+    elif not isinstance(wanted, types.Float):
+        convert = builder.fptosi
+    else:
+        convert = builder.fpext if wanted.bitwidth > given.bitwidth else builder.fptrunc
+    kind = context.get_value_type(LanesType(wanted, vector.type.count))
+    return vector if given == wanted else convert(vector, kind)
 
 
 @operation
 def doubles(_typing: Any, lanes: Any) -> Any:
     """float64 lanes from lanes of any numbers."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _widen(builder, arguments[0], lanes.element)
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _convert(context, builder, arguments[0], lanes.element, types.float64)
 
     return LanesType(types.float64, lanes.width)(lanes), generate
 
@@ -127,7 +133,7 @@ def doubles(_typing: Any, lanes: Any) -> Any:
 def transpose(
     _typing: Any, source: Any, _at: Any, _step: Any, out: Any, _out_at: Any, _out_step: Any
 ) -> Any:
-    """out[out_at + j * out_step + i] = source[at + i * step + j], as float64, in a SQUARE."""
+    """out[out_at + j * out_step + i] = source[at + i * step + j], for i and j below SQUARE."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def lines(first: int) -> list[Any]:
@@ -138,7 +144,7 @@ def transpose(
 
         vector = context.get_value_type(LanesType(source.dtype, SQUARE))
         rows = [builder.load(line, align=1, typ=vector) for line in lines(0)]
-        rows = [_widen(builder, row, source.dtype) for row in rows]
+        rows = [_convert(context, builder, row, source.dtype, out.dtype) for row in rows]
         for bit in (1, 2, 4):  # Each round swaps one bit of the row with that of the lane.
             picks = [
                 ir.VectorType(_INDEX, SQUARE)(
@@ -154,7 +160,7 @@ def transpose(
             builder.store(row, line, 1)
 
     signature = types.void(source, types.intp, types.intp, out, types.intp, types.intp)
-    return (signature, generate) if (out.dtype, out.layout) == (types.float64, "C") else None
+    return (signature, generate) if source.layout == out.layout == "C" else None
 
 
 @operation

@@ -140,7 +140,9 @@ def contenders(candidates: Candidates, columns: Ints, n_picks: int, best: float)
 
 
 @kernel(borrow=True)
-def flag_rivals(candidates: Candidates, column: int, n_picks: int, flags: Mask) -> tuple[float, int]:
+def flag_rivals(
+    candidates: Candidates, column: int, n_picks: int, flags: Mask
+) -> tuple[float, int]:
     """Flag the other columns whose bounds reach this one's score. Return that, and their count."""
     score, count = bound(candidates, column, n_picks), 0
     floor = score - 2 * _tie_margin(score)

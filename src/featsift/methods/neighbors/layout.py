@@ -4,23 +4,29 @@ import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import SQUARE, load, store, transpose
 
-PACK_ROWS = 8
+PACK_ROWS = SQUARE
 _PACK_WORDS = 128
 _MOST = 2.0**15 - 1
 
 
-@kernel(borrow=True)
-def write_rows(block: Floats, order: Ints, first: int, rows: Floats) -> None:
-    """Store the columns that are the rows of `block`, from `first` on, with samples in `order`."""
-    whole = len(block) - len(block) % 8
-    for f in range(0, whole, 8):  # A cache line at a time.
-        for i in range(len(order)):
-            for r in range(8):
-                rows[i, np.uint64(first + f + r)] = block[np.uint64(f + r), np.uint64(order[i])]
-    for f in range(whole, len(block)):
-        for i in range(len(order)):
-            rows[i, np.uint64(first + f)] = block[np.uint64(f), np.uint64(order[i])]
+@kernel
+def write_rows(block: Floats, places: Ints, first: int, rows: Floats) -> None:
+    """Store the columns that are the rows of `block`, from `first` on, with samples at `places`."""
+    n_columns, n_rows = block.shape
+    whole = n_columns - n_columns % SQUARE if n_rows >= SQUARE else 0
+    square = np.empty(SQUARE * SQUARE)
+    for top in range(0, n_rows, SQUARE):
+        i = min(top, n_rows - SQUARE)
+        for f in range(0, whole, SQUARE):
+            transpose(block, f * n_rows + i, n_rows, square, 0, SQUARE)
+            for r in range(SQUARE):
+                at = places[np.uint64(i + r)] * rows.shape[1] + first + f
+                store(rows, at, load(square, r * SQUARE, SQUARE))
+    for f in range(whole, n_columns):
+        for i in range(n_rows):
+            rows[np.uint64(places[i]), np.uint64(first + f)] = block[np.uint64(f), i]
 
 
 @kernel(borrow=True)
@@ -28,11 +34,14 @@ def pack_words(
     rows: Array, first_row: int, first: int, count: int, panels: Array, lane: int, word: int
 ) -> None:
     """Copy `count` columns of some rows to the panels, at a given lane and word."""
-    p, offset = divmod(np.uint64(lane), np.uint64(panels.shape[2]))
-    for w in range(count):
+    _, n_words, width = panels.shape
+    p, offset, whole = lane // width, lane % width, count - count % SQUARE
+    for w in range(0, whole, SQUARE):
+        at, place = first_row * rows.shape[1] + first + w, (p * n_words + word + w) * width + offset
+        transpose(rows, at, rows.shape[1], panels, place, width)
+    for w in range(whole, count):
         for r in range(PACK_ROWS):
-            value = rows[np.uint64(first_row + r), np.uint64(first + w)]
-            panels[p, np.uint64(word + w), offset + np.uint64(r)] = value
+            panels[p, word + w, offset + r] = rows[first_row + r, first + w]
 
 
 @kernel(reorder=True, borrow=True)

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from featsift.methods.neighbors.diffs import sum_diffs
+from featsift.methods.neighbors.diffs import Runs, regroup, sum_diffs
 from featsift.methods.neighbors.layout import write_rows
-from featsift.methods.neighbors.pairs import Pairs, near_pairs
+from featsift.methods.neighbors.pairs import near_pairs
 from featsift.methods.neighbors.space import EXACT_DIFFS, ROUGH_DIFFS, Space, empty_rows
 from featsift.methods.neighbors.unit import scale_to_unit
 from featsift.methods.neighbors.unseen import least_seen_diffs
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.kernel import kernel
 from featsift.table.table import Table
+
+_HELD_PAIRS, _MANY_COLUMNS = 2**20, 256
 
 
 def relief_scores(
@@ -32,41 +34,50 @@ def relief_scores(
     word = EXACT_DIFFS if n_neighbors is None else ROUGH_DIFFS
     space = _unit_space(table.take_columns(text_last), order, clip, word)
     queries = None if sample is None else np.flatnonzero(np.isin(order, sample))
-    columns = space.rows, space.n_numeric, space.n_columns
     least_seen = least_seen_diffs(space)
-
-    def find(some: Ints, strip: Array) -> Pairs:
-        if n_neighbors is None:
-            return near_pairs(strip, some, bounds)
-        return space.nearest(some, strip, bounds, n_neighbors)
-
-    def by_class(some: Ints, strip: Array) -> Floats:
-        """The sums of the misses' diffs less the hits', and, if needed, of the mean of the two."""
-        starts, neighbors, weights = find(some, strip)
-        _weigh_by_prior(some, starts, neighbors, weights, classes, bounds)
-        signed = sum_diffs(*columns, some, starts, neighbors, weights)
-        if not least_seen.any():
-            return np.array([signed, signed])
-        return np.array([signed, sum_diffs(*columns, some, starts, neighbors, abs(weights)) / 2])
-
-    def by_amount(some: Ints, strip: Array) -> Floats:
-        """The sums of diffs and, last, of weights: as they are, and times the target's diff."""
-        pairs = find(some, strip)
-        every = np.append(sum_diffs(*columns, some, *pairs), pairs[2].sum())
-        _weigh_by_change(some, *pairs, amounts[0])
-        return np.array([every, np.append(sum_diffs(*columns, some, *pairs), pairs[2].sum())])
-
-    scores = np.empty(table.n_columns)
+    classes, n_scored = classes[order], n_rows if sample is None else len(sample)
     if not target.n_classes:
         amounts = target.values[None].copy()
         scale_to_unit(amounts, np.zeros(1, np.int64), clip)
-        every, changed = np.sum(space.map_strips(by_amount, queries), axis=0)
+
+    def find(some: Ints, strip: Array) -> Runs:
+        if n_neighbors is None:
+            pairs = near_pairs(strip, some, bounds)
+        else:
+            pairs = space.nearest(some, strip, bounds, n_neighbors)
+        if target.n_classes:
+            _weigh_by_prior(some, *pairs, classes, bounds)
+        return regroup(some, *pairs, n_rows)
+
+    def by_class(runs: Runs) -> Floats:
+        """The sums of the misses' diffs less the hits', and, if needed, of the mean of the two."""
+        signed = sum_diffs(space, runs)
+        if not least_seen.any():
+            return np.array([signed, signed])
+        return np.array([signed, sum_diffs(space, runs._replace(weights=abs(runs.weights))) / 2])
+
+    def by_amount(runs: Runs) -> Floats:
+        """The sums of diffs and, last, of weights: as they are, and times the target's diff."""
+        every = np.append(sum_diffs(space, runs), runs.weights.sum())
+        _weigh_by_change(runs, amounts[0])
+        return np.array([every, np.append(sum_diffs(space, runs), runs.weights.sum())])
+
+    add_up = by_class if target.n_classes else by_amount
+    per_row = n_rows // 3 if n_neighbors is None else min(n_neighbors * (len(bounds) - 1), n_rows)
+    if n_scored * per_row <= _HELD_PAIRS and table.n_columns >= _MANY_COLUMNS:
+        # With all the pairs at hand, a few columns of every row stay in the cache for them all.
+        parts = zip(*space.map_strips(find, queries), strict=True)
+        sums = add_up(Runs(*map(np.concatenate, parts)))
+    else:
+        sums = np.sum(space.map_strips(lambda *strip: add_up(find(*strip)), queries), axis=0)
+
+    scores = np.empty(table.n_columns)
+    if target.n_classes:
+        scores[text_last], near_diffs = sums / n_scored
+    else:
+        every, changed = sums
         scores[text_last] = _mean_diffs(changed) - _mean_diffs(every - changed)
         near_diffs = _mean_diffs(every)
-    else:
-        classes, n_scored = classes[order], n_rows if sample is None else len(sample)
-        sums = np.sum(space.map_strips(by_class, queries), axis=0)
-        scores[text_last], near_diffs = sums / n_scored
     is_unseen = abs(near_diffs) < least_seen
     return scores, is_unseen[np.argsort(text_last)]
 
@@ -78,11 +89,11 @@ def _mean_diffs(sums: Floats) -> Floats:
 def _unit_space(table: Table, order: Ints, clip: bool, word: np.dtype[Any]) -> Space:
     table.require_dense(8 + word.itemsize)
     n_levels, shape = table.n_levels, (table.n_rows, table.n_columns)
-    rows = empty_rows(*shape)
+    rows, places = empty_rows(*shape), np.argsort(order)
 
     def scale(start: int, stop: int, block: Floats) -> None:
         scale_to_unit(block, n_levels[start:stop], clip)
-        write_rows(block, order, start, rows)
+        write_rows(block, places, start, rows)
 
     table.map_columns(scale)
     return Space(rows, shape, word, int(np.count_nonzero(n_levels)))
@@ -120,10 +131,10 @@ def _group_end(neighbors: Ints, at: int, end: int, limit: int) -> int:
 
 
 @kernel(borrow=True)
-def _weigh_by_change(
-    queries: Ints, starts: Ints, neighbors: Ints, weights: Floats, amounts: Floats
-) -> None:
-    for q in range(len(queries)):
-        own = amounts[queries[q]]
-        for at in range(np.uint64(starts[q]), np.uint64(starts[q + 1])):
-            weights[at] *= abs(amounts[np.uint64(neighbors[at])] - own)
+def _weigh_by_change(runs: Runs, amounts: Floats) -> None:
+    end = np.uint64(0)
+    for run in range(len(runs.others)):
+        other = amounts[runs.others[run]]
+        for at in range(end, end + runs.sizes[run]):
+            runs.weights[at] *= abs(amounts[runs.owns[at]] - other)
+        end += runs.sizes[run]

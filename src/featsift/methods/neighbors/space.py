@@ -14,6 +14,7 @@ from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
+from featsift.runtime.lanes import SQUARE, transpose
 
 Result = TypeVar("Result")
 
@@ -129,7 +130,13 @@ def _mirror(strip: Array, first: int, square: Array) -> None:
         row = square[first + q]
         for j in range(first + len(strip)):
             row[j] = strip[q, j]
+    height, width = (len(strip) if first >= SQUARE else 0) // SQUARE * SQUARE, square.shape[1]
+    for left in range(0, first, SQUARE):
+        j = min(left, first - SQUARE)
+        for q in range(0, height, SQUARE):
+            transpose(
+                strip, q * strip.shape[1] + j, strip.shape[1], square, j * width + first + q, width
+            )
     for j in range(first):
-        row = square[j, first:]
-        for q in range(len(strip)):
-            row[q] = strip[q, j]
+        for q in range(height, len(strip)):
+            square[j, first + q] = strip[q, j]
