@@ -10,7 +10,15 @@ from sklearn.feature_selection import f_classif, f_regression
 import featsift as fs
 from benchmarks.information import praznik, same_up_to_a_tie
 from benchmarks.workloads import Unavailable, generate, three_levels
-from featsift.methods.information import binning, correlated, counted, counting, planes, sweeps
+from featsift.methods.information import (
+    binning,
+    correlated,
+    counted,
+    counting,
+    planes,
+    screened,
+    sweeps,
+)
 from tests.information import twin
 
 COUNTED = ["mid", "miq", "jmi", "jmim", "cmim", "disr"]
@@ -110,8 +118,24 @@ def test_correlation_matches_the_twin(criterion, seed, regression, store, cells)
     y = y + X[:, 0] / 3 if regression else y
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(correlated, "_BLOCK_CELLS", cells)
+        patch.setattr(screened, "_BLOCK_CELLS", cells)
         fitted = selector(criterion, 6).fit(store(X), y)
     picks, values = twin.greedy(criterion, X, y, 6, regression=regression)
+    assert fitted.order_.tolist() == picks
+    assert_allclose(fitted.summary()["criterion"], values, rtol=1e-8)
+
+
+@pytest.mark.parametrize("criterion", ["fcd", "fcq"])
+@pytest.mark.parametrize("n_rows", [40, 4500])
+@pytest.mark.parametrize("keep", [[], [9, 2]])
+def test_correlations_that_16_bits_cannot_tell_apart(criterion, n_rows, keep):
+    rng = np.random.default_rng(n_rows)
+    y = rng.integers(3, size=n_rows)
+    X = np.tile(rng.normal(size=(n_rows, 4)) + y[:, None] / 9, 6)
+    X[:, 8:] += 1e-6 * rng.normal(size=(n_rows, 16))
+    X[0, 3::4] = 300  # One far value makes the steps coarse for the others.
+    fitted = selector(criterion, 9, keep=keep, clip=False).fit(X, y)
+    picks, values = twin.greedy(criterion, X, y, 9, keep)
     assert fitted.order_.tolist() == picks
     assert_allclose(fitted.summary()["criterion"], values, rtol=1e-8)
 

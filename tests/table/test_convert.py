@@ -90,3 +90,16 @@ def test_too_large_for_dense_names_the_size_and_the_way_out():
         as_table(X).dense()
     with pytest.raises(MemoryError, match=r"GB.*keep a sparse table sparse: .*mrmr"):
         fs.ReliefF().fit(X, np.arange(3_000_000) % 2)
+
+
+@pytest.mark.parametrize(
+    "cells", [[None, "b", "a", None, "b", "c"], ["2024-05-06", None, "2023-01-01"], [None, None]]
+)
+def test_polars_categories_are_read_as_their_text(cells):
+    pl = pytest.importorskip("polars")
+    text = pl.DataFrame({"a": pl.Series(cells, dtype=pl.String)})
+    expected = as_table(text)
+    for kind in pl.Categorical, pl.Enum(["unused", *sorted(set(cells) - {None})]):
+        found = as_table(text.cast(kind))
+        np.testing.assert_array_equal(found.source, expected.source)
+        np.testing.assert_equal(found.source_levels, expected.source_levels)

@@ -166,13 +166,25 @@ def _encode_frame(frame: Any) -> tuple[Any, dict[int, Array]]:
     if is_pandas:
         series = (column for _, column in cells[:, others].items())
     else:
-        series = (as_series(each.to_native(), "X") for each in cells[:, others].iter_columns())
+        series = map(_as_pandas, cells[:, others].iter_columns())
     levels = {}
     for j, column in zip(others, series, strict=True):
         columns[j], found = encode_column(column, reads_dates=True)
         if found is not None:
             levels[j] = found
     return columns.T, levels
+
+
+def _as_pandas(column: Any) -> pd.Series:
+    """polars' categories go by their codes, which spares making a string for every row."""
+    native = column.to_native()
+    if not (column.implementation.is_polars() and column.dtype in (nw.Categorical, nw.Enum)):
+        return as_series(native, "X")
+    codes, levels = pd.factorize(native.to_physical().to_numpy())
+    if not len(levels):
+        return as_series(native, "X")
+    firsts = np.maximum.accumulate(codes).searchsorted(np.arange(len(levels)))
+    return pd.Series(pd.Categorical.from_codes(codes, native.gather(firsts).to_list()))
 
 
 def _is_plain(dtype: Any, is_pandas: bool) -> bool:
