@@ -37,7 +37,7 @@ def score(problem):
     k, judge = min(20, table.n_columns), Judge.of(None, None, table.y, 0)
     selector = fs.MRMR(k, task=table.y.task)
     procedure = Procedure(selector, [Setting({}, judge)], np.array([k]), LARGEST, 0)
-    trials = run_trials(procedure, table, problem.folds(5, 0))
+    trials, _ = run_trials(procedure, table, problem.folds(5, 0))
     return np.mean([trial.outcomes[0].score for trial in trials])
 
 

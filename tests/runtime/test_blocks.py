@@ -1,11 +1,12 @@
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 from threadpoolctl import threadpool_info
 
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.progress import shown_on
+from featsift.runtime.progress import shown_on, track
 from featsift.runtime.threads import thread_count, threads
 
 
@@ -15,16 +16,72 @@ def test_results_come_in_order(n_jobs):
         assert run_blocks(lambda *block: block, 7, 3) == [(0, 3), (3, 6), (6, 7)]
 
 
-def test_blocks_really_share_threads_and_do_not_nest():
+def test_blocks_really_share_threads():
     both = threading.Barrier(2, timeout=10)
+    with threads(2):
+        assert sorted(run_blocks(lambda *_: both.wait(), 2, 1)) == [0, 1]
 
-    def work(_start, _stop):
-        both.wait()
-        return thread_count()
+
+@pytest.mark.parametrize("nesting", [0, 1])
+def test_a_thread_that_runs_out_of_blocks_helps_with_inner_ones(nesting):
+    outer, inner = threading.Barrier(2, timeout=10), threading.Barrier(2, timeout=10)
+
+    def work(start, _stop):
+        outer.wait()
+        return sorted(run_blocks(lambda *_: inner.wait(), 2, 1)) if start == nesting else None
 
     with threads(2):
-        assert run_blocks(work, 2, 1) == [1, 1]
-        assert thread_count() == 2
+        assert run_blocks(work, 2, 1)[nesting] == [0, 1]
+
+
+@pytest.mark.parametrize("n_jobs", [2, 3, 7])
+def test_nested_blocks_never_work_on_more_threads_than_allowed(n_jobs):
+    working, counts = set(), []
+
+    def leaves(depth):
+        if depth:
+            return sum(run_blocks(lambda *_: leaves(depth - 1), 4, 1))
+        working.add(threading.get_ident())
+        time.sleep(0.0005)
+        counts.append(len(working))
+        working.remove(threading.get_ident())
+        return 1
+
+    with threads(n_jobs):
+        assert leaves(4) == 4**4
+    assert 1 < max(counts) <= n_jobs
+
+
+def test_the_first_blocks_error_is_raised_although_it_comes_last():
+    has_failed = threading.Event()
+
+    def work(start, _stop):
+        if start == 0:
+            has_failed.wait(10)
+            run_blocks(lambda *_: time.sleep(0.001), 20, 1)
+        has_failed.set()
+        raise ValueError(f"block {start}")
+
+    with threads(2), pytest.raises(ValueError, match="block 0"):
+        run_blocks(work, 2, 1)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ValueError])
+def test_a_failure_ends_the_other_threads_loops(error):
+    both, steps = threading.Barrier(2, timeout=10), []
+
+    def work(start, _stop):
+        both.wait()
+        if start == (error is KeyboardInterrupt):
+            raise error
+        with track(None, 10_000) as advance:
+            for _ in range(10_000):
+                steps.append(time.sleep(0.001))
+                advance(1)
+
+    with threads(2), pytest.raises(error):
+        run_blocks(work, 2, 1)
+    assert 0 < len(steps) < 10_000
 
 
 def test_an_interrupt_stops_the_remaining_blocks():

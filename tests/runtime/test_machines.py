@@ -9,8 +9,7 @@ import sys
 import pytest
 from numba.core import caching
 
-from featsift.methods.robust import blas
-from featsift.runtime import memory
+from featsift.runtime import blas, memory
 
 GB = 10**9
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and ulimit")

@@ -64,4 +64,4 @@ def show_written(written: "Written", out: Path, as_json: bool) -> None:
     terminal.note(f"Wrote {written.n_rows:,} rows and {len(written.columns):,} columns to {out}.")
     if as_json:
         checks = [asdict(check) for check in written.checks]
-        print(json.dumps({"out": str(out), **written._asdict(), "checks": checks}))
+        terminal.show(json.dumps({"out": str(out), **written._asdict(), "checks": checks}))

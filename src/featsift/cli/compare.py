@@ -79,6 +79,6 @@ def compare(
         if as_json:
             tables = {"summary": result.summary(), "verdicts": result.verdicts()}
             records = {name: json.loads(t.to_json(orient="records")) for name, t in tables.items()}
-            print(json.dumps({"protocol": result.protocol, **records}))
+            terminal.show(json.dumps({"protocol": result.protocol, **records}))
         else:
             terminal.show(*repr(result).split("\n"))

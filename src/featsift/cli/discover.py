@@ -52,7 +52,7 @@ def discover(
 def _show(result: "Discoveries", as_json: bool) -> None:
     terminal.note(*result.notes)
     if as_json:
-        print(result.to_json(), end="")
+        terminal.show(*result.to_json().splitlines())
         return
     members = result.summary()
     rows = [

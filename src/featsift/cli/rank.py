@@ -56,7 +56,7 @@ def rank(
         summary = selector.fit(problem.whole).summary()
         if as_json:
             columns = {"features": summary["feature"], "scores": summary["score"]}
-            print(json.dumps({name: values.tolist() for name, values in columns.items()}))
+            terminal.show(json.dumps({name: values.tolist() for name, values in columns.items()}))
         else:
             _show(summary)
 

@@ -74,7 +74,9 @@ def show_selection(result: "Selection", as_json: bool) -> None:
         terminal.note(*findings)
         record = json.loads(result.to_json())
         record["data"].pop("counts_per_million", None)
-        print(json.dumps({key: value for key, value in record.items() if key != "profiles"}))
+        terminal.show(
+            json.dumps({key: value for key, value in record.items() if key != "profiles"})
+        )
         return
     from featsift.jobs.predict.wording import q_text
 

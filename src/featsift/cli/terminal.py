@@ -4,13 +4,16 @@ import os
 import sys
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, TextIO
 
 import typer
 
-from featsift.runtime.progress import Advance, shown_on
+_making_room: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
+    "featsift_making_room", default=nullcontext
+)
 
 
 @contextmanager
@@ -33,7 +36,7 @@ def session() -> Iterator[None]:
     try:
         with (
             warnings.catch_warnings(),
-            shown_on(_bar if sys.stderr.isatty() else None),
+            _progress() if sys.stderr.isatty() else nullcontext(),
             on_first_compile(lambda: note("Compiling this method for your machine, once only...")),
         ):
             warnings.showwarning = tell
@@ -64,13 +67,17 @@ def _flush() -> None:
 
 
 def note(*sentences: str) -> None:
-    for sentence in sentences:
-        print(printable(sentence), file=sys.stderr)
+    _print(sentences, sys.stderr)
 
 
 def show(*lines: str) -> None:
-    for line in lines:
-        print(printable(line))
+    _print(lines, sys.stdout)
+
+
+def _print(lines: Sequence[str], stream: TextIO) -> None:
+    with _making_room.get()():
+        for line in lines:
+            print(printable(line), file=stream)
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[int]) -> None:
@@ -79,25 +86,33 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], left: Seque
 
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
+
+    def aligned(line: Sequence[str]) -> str:
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = (
             cell + gap if j in left else gap + cell
             for j, (cell, gap) in enumerate(zip(line, gaps, strict=True))
         )
-        print("  ".join(cells).rstrip())
+        return "  ".join(cells).rstrip()
+
+    show(*map(aligned, lines))
 
 
 def printable(text: str) -> str:
     """Control characters in users' text are spelled out, so that none can steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)
 
 
 @contextmanager
-def _bar(label: str, total: int) -> Iterator[Advance]:
-    from rich.console import Console
-    from rich.progress import Progress
+def _progress() -> Iterator[None]:
+    from featsift.cli.bars import Bars
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task(label, total=total)
-        yield lambda steps: progress.advance(task, steps)
+    bars = Bars()
+    token = _making_room.set(bars.hidden)
+    try:
+        with bars.shown():
+            yield
+    finally:
+        _making_room.reset(token)

@@ -47,7 +47,7 @@ def validate(
             findings = [check.message for check in result.checks]
             terminal.note(*result.notes, *findings * as_json)
             if as_json:
-                print(result.to_json(), end="")
+                terminal.show(*result.to_json().splitlines())
             else:
                 terminal.show(*findings, *[""] * bool(findings), result.answer, result.census)
         finally:  # A closed pipe must not lose the work.

@@ -7,7 +7,8 @@ import time
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cache
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from featsift.evaluation.sweep import Sweep, as_curve, sweep
 from featsift.methods.base import Selector
 from featsift.runtime.arrays import Ints
 from featsift.runtime.options import check_count
-from featsift.runtime.tasks import run_tasks
+from featsift.runtime.tasks import beside, run_tasks
 from featsift.table.table import Table
 
 N_FOLDS, DEFAULT_MAX_K = 5, 50
@@ -125,8 +126,11 @@ class Procedure:
         curves = [as_curve(table, setting.judge, self.ks, own) for setting, own in pairs]
         return Validation(rankings, curves)
 
-    def pick(self, table: Table, curves: Sequence[Curve]) -> list[Pick]:
-        """Rank the table as the curves advise: one pick, or under EACH one per size."""
+    def pick(self, curves: Sequence[Curve], source: Table | list[Selector]) -> list[Pick]:
+        """As the curves advise: one pick, or under EACH one per size.
+
+        The `source` is a table to rank, or its ranking under each setting.
+        """
         if self.rule == EACH:
             means = [curve.means for curve in curves] or [np.zeros(len(self.sizes))]
             choices = list(zip(np.argmax(means, axis=0).tolist(), self.sizes.tolist(), strict=True))
@@ -137,7 +141,10 @@ class Procedure:
                 k = curves[best].ks[curves[best].choose(self.rule, self.tolerance)]
             choices = [(best, int(k))]
         needed = sorted({setting for setting, _ in choices})
-        rankings = dict(zip(needed, self.rank(table, needed), strict=True))
+        fits = (
+            [source[i] for i in needed] if isinstance(source, list) else self.rank(source, needed)
+        )
+        rankings = dict(zip(needed, fits, strict=True))
         return [
             Pick(i, rankings[i], rankings[i].subset(k), min(k, rankings[i].k_)) for i, k in choices
         ]
@@ -151,16 +158,22 @@ class Procedure:
         return replace(judge, model=judge.model.with_slope(slope))
 
     def final_pick(self, whole: Table, curves: Sequence[Curve]) -> Pick:
-        return replace(self, ranked=None).pick(whole, curves)[0]
+        return replace(self, ranked=None).pick(curves, whole)[0]
 
-    def trial(self, table: Table, fold: Fold, inner: Validation | None = None) -> Trial:
+    def trial(
+        self,
+        table: Table,
+        fold: Fold,
+        inner: Validation | None = None,
+        rankings: list[Selector] | None = None,
+    ) -> Trial:
         """Make every choice on the fold's training rows, and score it on the test rows."""
-        start, training = time.perf_counter(), table.take_rows(fold[0])
+        start, training = time.perf_counter(), cache(lambda: table.take_rows(fold[0]))
         has_choice = self.tunes_k or len(self.settings) > 1
-        if inner is None and has_choice and (folds := self._inner_folds(training)):
-            inner = self.validate(training, folds)
+        if inner is None and has_choice and (folds := self._inner_folds(training())):
+            inner = self.validate(training(), folds)
         curves = inner.curves if inner else []
-        picks = self.pick(training, curves)
+        picks = self.pick(curves, rankings or training())
         seconds = time.perf_counter() - start
         outcomes = self.judge_for(picks[0], curves).outcomes(
             table, fold, [p.columns for p in picks]
@@ -219,13 +232,22 @@ def _cut_by_others(table: Table, folds: Sequence[Fold], i: int) -> list[Fold]:
     return list(islice(sound, _N_PARTNERS[bisect(_TABLE_SIZES, min(size, table.n_rows))]))
 
 
-def run_trials(procedure: Procedure, table: Table, folds: Sequence[Fold]) -> list[Trial]:
-    inner = procedure.validate_inside(table, folds) if procedure.tunes_k else [None] * len(folds)
-    tasks = list(zip(folds, inner, strict=True))
-    return run_tasks(_try_fold, (procedure, table), tasks, "Testing on held-out rows")
+def run_trials(
+    procedure: Procedure, table: Table, folds: Sequence[Fold]
+) -> tuple[list[Trial], list[Curve]]:
+    """A trial per fold, and the curves for a pick from all the rows, to which these folds are what
+    inner folds are to a training set."""
+    outer, inner = beside(
+        lambda: procedure.validate(table, folds),
+        lambda: procedure.validate_inside(table, folds if procedure.tunes_k else []),
+    )
+    tasks = list(zip_longest(folds, inner, outer.rankings))
+    return run_tasks(_try_fold, (procedure, table), tasks, "Testing on held-out rows"), outer.curves
 
 
-def _try_fold(shared: tuple[Procedure, Table], task: tuple[Fold, Validation | None]) -> Trial:
+def _try_fold(
+    shared: tuple[Procedure, Table], task: tuple[Fold, Validation | None, list[Selector]]
+) -> Trial:
     return shared[0].trial(shared[1], *task)
 
 

@@ -1,7 +1,6 @@
 """Covariates: their model, whose scores are every other model's offsets, and what they leave."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from featsift.models.base import Outputs
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import FittedScorers
 from featsift.runtime.arrays import Floats, Ints, Mask
+from featsift.runtime.lazy import lazy
 from featsift.runtime.memory import require_memory
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.names import listing
@@ -91,7 +91,7 @@ class Span:
 
     rows: Rows
 
-    @cached_property
+    @lazy
     def roots(self) -> Floats:
         assert self.rows.covariates is not None
         weights = self.rows.weights
@@ -99,7 +99,7 @@ class Span:
             return np.ones(len(self.rows.covariates.values))
         return np.asarray(np.sqrt(weights / weights.mean()))
 
-    @cached_property
+    @lazy
     def axes(self) -> Floats:
         """Orthonormal rows, under the weights. A gap counts as a level of its own."""
         table = covariate_table(self.rows)

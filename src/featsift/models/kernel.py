@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from featsift.models.scoring import Forms, Scorer, ScoringModel
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.blas import whiten
 from featsift.runtime.seeds import generator
 
 MOST_LANDMARKS = 160
@@ -54,12 +55,13 @@ def kernel_fit(training: Forms, columns: Ints) -> tuple[KernelScorer, Floats]:
     drawn = generator(training.seed).permutation(n_rows)[:MOST_LANDMARKS]
     near = gaussian(features[:, drawn], features)
     # Pivoting drops the landmarks that add nothing, such as copies.
-    factor, pivots, rank, _ = lapack.dpstrf(near[:, drawn], tol=1e-4, lower=True)
-    factor, kept = np.asfortranarray(factor[:rank, :rank]), pivots[:rank] - 1
-    curved = blas.dtrsm(1.0, factor, near[kept].T, side=True, lower=True, trans_a=True).T
+    _, pivots, rank, _ = lapack.dpstrf(near[:, drawn], tol=1e-4, lower=True)
+    kept = pivots[:rank] - 1
+    root, curved = np.tril(near[np.ix_(kept, drawn[kept])]), near[kept]
+    whiten(root, curved)
     scale = np.sqrt(_LINEAR_SHARE / n_variables)
     coef, left_out = training.ridge.fit(np.vstack([curved, scale * features]), rounds=0)
-    coef[:, 1 : 1 + rank] = blas.dtrsm(1.0, factor, coef[:, 1 : 1 + rank], side=True, lower=True)
+    coef[:, 1 : 1 + rank] = coef[:, 1 : 1 + rank] @ root
     coef[:, 1 + rank :] *= scale
     return KernelScorer(columns, features[:, drawn[kept]], coef), left_out
 

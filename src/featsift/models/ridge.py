@@ -5,15 +5,17 @@ every prefix of the features, with its exact leave-one-out scores, which choose 
 other loss then takes its scale from those scores, and descends to its own minimum.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from featsift.models.descent import calibrate, descend
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.blas import whiten
 from featsift.runtime.kernel import kernel
 from featsift.runtime.seeds import generator
+from featsift.runtime.stopping import check_wanted
 from featsift.table.rows import Rows
 from featsift.table.targets.amounts import SquaredLoss
 from featsift.table.targets.loss import constant_raw, derivatives
@@ -61,7 +63,7 @@ class Ridge:
         products = features.T @ features
         products[np.diag_indices_from(products)] += 1e-9 * products.trace() / len(products) + 1e-12
         # The factor's rows are features with those products.
-        factor = lapack.dpotrf(products, clean=True)[0]
+        factor: Any = np.linalg.cholesky(products).T
         (fit,) = self.path(factor, np.array([len(factor)]), rounds=0)
         slopes = features @ lapack.dtrtrs(factor, fit.coef[:, 1:].T)[0]
         return fit._replace(coef=np.column_stack([fit.coef[:, 0], slopes.T]))
@@ -70,7 +72,7 @@ class Ridge:
         """A fit for each of the ascending `sizes`."""
         design = np.vstack([np.ones(features.shape[1]), features[: sizes[-1]]])
         rooted = design * np.sqrt(self.weights)
-        gram, pulled = rooted @ rooted.T, np.asfortranarray(design @ self.pulls.T)
+        gram, pulled = np.tril(rooted @ rooted.T), np.asfortranarray(design @ self.pulls.T)
         judged = (design, self.pulls, self.weights)
         if len(self.judged) < len(self.weights):
             judged = tuple(part.take(self.judged, axis=-1) for part in judged)  # type: ignore[assignment]
@@ -83,11 +85,12 @@ class Ridge:
         tried: list[tuple[Floats, Floats, Floats]] = []
         live = sizes
         while len(live) and len(tried) < _N_PENALTIES:  # From the strongest down.
+            check_wanted()
             end = live[-1] + 1
             penalties = penalty * shape[:end] + _FREE * gram[0, 0]
-            factor = lapack.dpotrf(gram[:end, :end] + np.diag(penalties), lower=True, clean=True)[0]
-            root = lapack.dtrtri(factor, lower=True)[0]
-            whitened = blas.dtrmm(1.0, root.T, judged[0][:end].T, side=True).T
+            root, whitened = gram[:end, :end].copy(), judged[0][:end].copy()
+            root.ravel()[:: end + 1] += penalties
+            whiten(root, whitened)
             loadings = pulled[:end].T @ root.T
             tried.append((penalties, root, loadings))
             best = errors, choices, left_out, len(tried) - 1

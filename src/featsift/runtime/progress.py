@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias
 
+from featsift.runtime.stopping import check_wanted
+
 Advance: TypeAlias = Callable[[int], None]
 Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
 
@@ -25,7 +27,12 @@ def track(label: str | None, total: int) -> Iterator[Advance]:
     """Yield a function that counts finished steps. Only the outermost labelled task shows."""
     display = _display.get()
     if display is None or label is None:
-        yield lambda _steps: None
-    else:
-        with display(label, total) as advance, shown_on(None):
-            yield advance
+        yield lambda _steps: check_wanted()
+        return
+    with display(label, total) as show, shown_on(None):
+
+        def advance(steps: int) -> None:
+            show(steps)
+            check_wanted()
+
+        yield advance

@@ -13,6 +13,7 @@ from featsift.runtime.threads import serial_openmp
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 class Runner:
@@ -45,8 +46,7 @@ class Runner:
 
 def runner_for(shared: Any) -> Runner:
     """One for threads, or for the cluster inside `joblib.parallel_config(backend="dask")`."""
-    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
-    if client is None:
+    if (client := _cluster()) is None:
         return Runner(shared)
     return resolve_name("featsift.distributed.tasks:runner_on")(client, shared)  # type: ignore[no-any-return]
 
@@ -58,3 +58,15 @@ def run_tasks(
     label: str | None = None,
 ) -> list[Result]:
     return (runner_for if len(items) > 1 else Runner)(shared).run(work, items, label)
+
+
+def beside(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """Two pieces of work, so that the threads which one leaves idle serve the other."""
+    if _cluster() is not None:  # joblib tells only this thread of it.
+        return first(), second()
+    results: list[Any] = Runner(None).run(lambda _, work: work(), [first, second])
+    return results[0], results[1]
+
+
+def _cluster() -> Any:
+    return getattr(joblib.parallel.get_active_backend()[0], "client", None)

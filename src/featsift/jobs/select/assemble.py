@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from featsift.diagnostics.checks import run_checks
+from featsift.diagnostics.checks import Check, run_checks
 from featsift.diagnostics.drift import Profile
 from featsift.diagnostics.forward import score_forward
-from featsift.diagnostics.likeness import MOST_COMPARED, Likeness
-from featsift.diagnostics.marginal.columns import Marginals
+from featsift.diagnostics.likeness import Likeness
 from featsift.diagnostics.reliance import count_leaders, measure_reliance
 from featsift.diagnostics.stability import frequencies, nogueira_index, resampled_choices
 from featsift.diagnostics.stand_ins import try_swaps
+from featsift.evaluation.curve import Curve
 from featsift.evaluation.evidence import weigh_evidence
 from featsift.evaluation.folds import Fold
 from featsift.evaluation.interval import estimate
-from featsift.evaluation.judge import Judge, Outcome, score_fold
+from featsift.evaluation.judge import Judge, Outcome
 from featsift.evaluation.per_target import target_scores
 from featsift.evaluation.problem import Problem
 from featsift.evaluation.procedure import Procedure, Trial
@@ -25,16 +25,13 @@ from featsift.jobs.notes import outline
 from featsift.jobs.predict.predictor import Predictor
 from featsift.jobs.select import prose
 from featsift.jobs.select.held_out import HeldOut
-from featsift.jobs.select.provenance import describe_data, describe_settings, reduced_table
+from featsift.jobs.select.provenance import describe_settings, reduced_table
 from featsift.jobs.select.reasons import explain_columns
 from featsift.jobs.select.result import Selection
-from featsift.methods.information.selectors import Univariate
+from featsift.jobs.select.survey import Survey
 from featsift.models.scoring import ScoringModel
-from featsift.runtime.tasks import run_tasks
+from featsift.runtime.tasks import beside
 from featsift.table.table import Table
-from featsift.table.usable import find_flaws
-
-_MOST_BASELINE_CELLS, _ENOUGH_TEST_ROWS = 25_000_000, 40_000
 
 
 def assemble(
@@ -42,13 +39,13 @@ def assemble(
     procedure: Procedure,
     folds: Sequence[Fold],
     trials: Sequence[Trial],
+    curves: Sequence[Curve],
+    survey: Survey,
     notes: list[str],
 ) -> Selection:
-    table, plain = problem.table, replace(procedure.judge, n_shuffles=0)
-    # The outer folds are to all the rows what inner folds are to a training set.
-    (curve,) = procedure.validate(table, folds, [[t.picks[0].ranking] for t in trials]).curves
-    pick = procedure.final_pick(problem.whole, [curve])
-    judge = replace(procedure.judge_for(pick, [curve]), n_shuffles=0)
+    table, flaws, by_relevance = problem.table, survey.flaws, survey.by_relevance
+    (curve,), (pick,) = curves, procedure.pick(curves, survey.rankings)
+    judge = replace(procedure.judge_for(pick, curves), n_shuffles=0)
     chosen, features = pick.columns, table.names(pick.columns)
     size = pick.k if problem.blocks else len(chosen)  # A block counts once.
     n_units = table.n_columns - sum(len(own) - 1 for own in problem.blocks.values())
@@ -59,18 +56,26 @@ def assemble(
     found = estimate(judge.metric, table.rows, folds, outcomes, baselines, procedure.seed)
     evidence = weigh_evidence(table.rows, folds, outcomes, baselines)
     n_leaders = 0
-    if len(chosen) and not problem.blocks:
+    if len(chosen) and not problem.blocks and evidence.beats_chance:
         n_leaders = count_leaders(curve, len(chosen), found.chance, table.n_columns)
 
-    flaws = find_flaws(table, sees_missing=True)
-    by_relevance = Univariate(min(MOST_COMPARED, table.n_columns)).fit(table).order_
-    by_relevance = by_relevance[flaws[by_relevance] == 0]
-    likeness = Likeness.of(table, chosen, by_relevance)
-    swaps = try_swaps(table, chosen, likeness, folds, judge, abs(found.score - found.chance))
+    def inspect() -> tuple[Likeness, pd.DataFrame, list[Check]]:
+        likeness, gain = Likeness.of(table, chosen, by_relevance), abs(found.score - found.chance)
+        forward = score_forward(problem, procedure, size)
+        return likeness, *beside(
+            lambda: try_swaps(table, chosen, likeness, folds, judge, gain),
+            lambda: run_checks(
+                problem, by_relevance, flaws, likeness, folds, chosen, forward, found
+            ),
+        )
+
+    def refit() -> tuple[Predictor, pd.DataFrame]:
+        model = Predictor.fit(_for_all_rows(judge, table, folds), table, chosen)
+        return model, measure_reliance(table, chosen, n_leaders, folds, judge)
+
+    (likeness, swaps, checks), (model, reliance) = beside(inspect, refit)
     subsets = resampled_choices(procedure, table, folds, trials, size)
     frequency = frequencies(subsets, table.n_columns)
-    forward = score_forward(problem, procedure, size)
-    model = Predictor.fit(_for_all_rows(judge, table, folds), table, chosen)
     return Selection(
         **found._asdict(),
         features=features,
@@ -82,14 +87,14 @@ def assemble(
         id_columns=problem.identifiers,
         profiles=[Profile.of(table, j) for j in chosen.tolist()],
         settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
-        data=describe_data(problem),
-        all_columns_score=_score_with_all(table, folds, plain, outcomes),
+        data=survey.data,
+        all_columns_score=_score_with_all(survey.with_all, outcomes, judge),
         stability=nogueira_index(np.delete(frequency, chosen[: len(problem.keep)]), len(subsets)),
-        checks=run_checks(problem, by_relevance, flaws, likeness, folds, chosen, forward, found),
+        checks=checks,
         notes=[*notes, outline(problem), *prose.explain_sample(problem)],
         curve=curve.frame(),
         stand_ins=swaps,
-        reliance=measure_reliance(table, chosen, n_leaders * evidence.beats_chance, folds, judge),
+        reliance=reliance,
         redundancy=pd.DataFrame(likeness.among_chosen, features, features),
         why_k=why_k,
         methods=prose.describe_methods(problem, procedure, len(folds), len(subsets), model),
@@ -98,7 +103,7 @@ def assemble(
         _scoring=judge.metric,
         _held_out=HeldOut.of(problem, folds, outcomes, baselines, model),
         _chosen=table.take_columns(chosen).compact(dense=True),
-        _marginals=Marginals(table),
+        _marginals=survey.marginals,
         _columns=explain_columns(
             problem, pick.ranking, chosen, cut, flaws, likeness, frequency, swaps
         ),
@@ -115,15 +120,11 @@ def _for_all_rows(judge: Judge, table: Table, folds: Sequence[Fold]) -> Judge:
 
 
 def _score_with_all(
-    table: Table, folds: Sequence[Fold], judge: Judge, outcomes: Sequence[Outcome]
+    last_folds: Sequence[float], outcomes: Sequence[Outcome], judge: Judge
 ) -> float | None:
-    """On a tall table, the last folds are enough to tell its lead over the chosen columns."""
-    if table.n_rows * table.n_columns > _MOST_BASELINE_CELLS:
+    """The chosen columns' score, plus the lead that all the columns have in the last folds."""
+    if not last_folds:
         return None
-    sizes = np.cumsum([len(test) for _, test in folds[::-1]])
-    count = int(sizes.searchsorted(_ENOUGH_TEST_ROWS)) + 1
-    tasks = [(fold, [np.arange(table.n_columns)]) for fold in folds[-count:]]
-    score = np.mean(run_tasks(score_fold, (table, judge), tasks, "Scoring all the columns"))
     own = np.array([outcome.score for outcome in outcomes])
-    score += own.mean() - own[-count:].mean()
+    score = np.mean(last_folds) + (own.mean() - own[-len(last_folds) :].mean())
     return float(min(score, judge.metric.formula.best) if judge.metric.formula else score)

@@ -21,6 +21,7 @@ from featsift.evaluation.select_cv import check_tolerance
 from featsift.jobs.notes import decisions
 from featsift.jobs.select.assemble import assemble
 from featsift.jobs.select.result import Selection
+from featsift.jobs.select.survey import Survey
 from featsift.methods.auto.selector import Auto
 from featsift.methods.base import Selector
 from featsift.methods.elimination.selectors import ModelElimination
@@ -29,6 +30,7 @@ from featsift.methods.information.selectors import MRMR
 from featsift.models.pipelines import with_columns_named
 from featsift.runtime.options import check_count
 from featsift.runtime.seeds import Seed, as_seed
+from featsift.runtime.tasks import beside
 from featsift.runtime.threads import threads
 from featsift.table.anndata_source import on_layer
 
@@ -126,8 +128,11 @@ def select(
             problem = replace(problem, dates=[])
         folds = problem.folds(N_FOLDS if cv is None else cv, seed)
         procedure = procedure.ranked_on(problem.rest)
-        trials = run_trials(procedure, problem.table, folds)
-        return assemble(problem, procedure, folds, trials, notes)
+        tested, survey = beside(
+            lambda: run_trials(procedure, problem.table, folds),
+            lambda: Survey.of(problem, procedure, folds),
+        )
+        return assemble(problem, procedure, folds, *tested, survey, notes)
 
 
 def _plan(

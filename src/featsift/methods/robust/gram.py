@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from featsift.methods.robust.blas import add_gram
 from featsift.methods.robust.products import System, apply
 from featsift.runtime.arrays import Floats
+from featsift.runtime.blas import add_gram
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 

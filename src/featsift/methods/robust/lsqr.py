@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.blas import add_product
 from featsift.methods.robust.products import System, add_multiple, apply, dot
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.blas import add_product
 from featsift.runtime.kernel import kernel
 
 MOST_STEPS = 2_000

@@ -6,13 +6,13 @@ A text column owns several variables, whose rows of W share one norm.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from featsift.methods.robust.products import Matrix, multiply, norms
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.lazy import lazy
 from featsift.runtime.memory import require_memory
 from featsift.table.table import Table
 from featsift.table.variables import Variables
@@ -27,7 +27,7 @@ _NO_ENTRIES = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 class DesignMatrix(Variables):
     """Some columns of A."""
 
-    @cached_property
+    @lazy
     def packed(self) -> Matrix:
         matrix = self.matrix
         if isinstance(matrix, np.ndarray):
@@ -75,11 +75,11 @@ class Solution:
     dual: Floats
     value: float
 
-    @cached_property
+    @lazy
     def sizes(self) -> Floats:
         return self.design.norms(self.coef)
 
-    @cached_property
+    @lazy
     def errors(self) -> Floats:
         return norms(self.residual)
 
@@ -137,7 +137,7 @@ class Regression:
         """||a_j' U|| per column. For p = 1, a column enters when that exceeds gamma."""
         return self.design.norms(self.design.transpose_times(dual))
 
-    @cached_property
+    @lazy
     def first_pulls(self) -> Floats:
         """The pulls at W = 0 for p = 1."""
         return self.pulls(self.leverage * self.targets / np.maximum(norms(self.targets), ROUNDING))

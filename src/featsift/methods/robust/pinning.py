@@ -6,14 +6,14 @@ weighted by its penalty. That is quicker, and spares the solver the largest weig
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from featsift.methods.robust.blas import add_product, divide_by_triangle, factor_pivoted
 from featsift.methods.robust.objective import ROUNDING, DesignMatrix, Solution
 from featsift.methods.robust.steps import TALL_FLOOR, ExactStep, Weights
 from featsift.runtime.arrays import Floats, Ints, Mask
+from featsift.runtime.blas import add_product, divide_by_triangle, factor_pivoted
+from featsift.runtime.lazy import lazy
 
 _LEAST_PIVOT = 1e-10  # A row below it follows from the rows that are pinned already.
 
@@ -27,7 +27,7 @@ class _Tableau:
     matrix: Floats
     targets: Floats
 
-    @cached_property
+    @lazy
     def design(self) -> DesignMatrix:
         return DesignMatrix.plain(self.matrix)
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.blas import divide_by_triangle, factor_positive
 from featsift.methods.robust.gram import dense_gram, probed_gram
 from featsift.methods.robust.lsqr import MOST_STEPS, basis_size, lsqr
 from featsift.methods.robust.products import System, apply
 from featsift.runtime.arrays import Floats
+from featsift.runtime.blas import divide_by_triangle, factor_positive
 
 _MOST_RESTARTS, _DRIFT = 3, 100
 _LEAST_SIDE = 128  # Smaller systems are solved sooner than a preconditioner is made.

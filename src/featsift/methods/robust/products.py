@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.blas import add_product, divide_by_triangle
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blas import add_product, divide_by_triangle
 from featsift.runtime.kernel import kernel
 
 

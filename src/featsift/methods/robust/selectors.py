@@ -12,11 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from featsift.methods.abilities import Abilities
 from featsift.methods.base import ClippingSelector
 from featsift.methods.ranking import Ranking, best_first
-from featsift.methods.robust.blas import check_integers
 from featsift.methods.robust.fitting import Fitter, auto_gamma
 from featsift.methods.robust.objective import Regression
 from featsift.methods.robust.reweighting import Settings
 from featsift.runtime.arrays import Ints
+from featsift.runtime.blas import check_integers
 from featsift.runtime.options import check_choice, check_count, check_positive
 from featsift.table.table import Table
 

@@ -20,6 +20,7 @@ from featsift.models.trees.leafwise import (
 from featsift.models.trees.state import inner, signed
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.kernel import kernel
+from featsift.runtime.stopping import check_wanted
 from featsift.table.targets.loss import Loss, derive_into
 
 _FULL_SCALE = 2.0**30  # What the rows' gradients, and their curvatures, add up to at most.
@@ -78,6 +79,7 @@ class Booster:
         """`count` more trees, or all that are left. Returns those grown so far."""
         stop = min(self.n_grown + (count or self.schedule.n_trees), self.schedule.n_trees)
         while self.n_grown < stop:
+            check_wanted()
             start = self.n_grown
             self.n_grown = min(stop, start + 1 + _CHUNK_CELLS // self.table.codes.size)
             state = self.raw, self._work, self._leaves, self._all, self.gains

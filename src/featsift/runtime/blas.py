@@ -21,7 +21,7 @@ from featsift.runtime.kernel import kernel
 
 @cache
 def check_integers() -> None:
-    """Refuse a BLAS whose integers have 64 bits, which would read beyond those that we pass."""
+    """Refuse a BLAS whose integers have 64 bits, since `factor_pivoted` reads 32-bit pivots."""
     address = get_cython_function_address("scipy.linalg.cython_blas", "dscal")
     scale = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)(address)
     # With 32 bits this length is 1. With 64 it is below zero, and nothing is scaled.
@@ -47,9 +47,8 @@ def _routine(library: str, name: str, n_arguments: int) -> Any:
 
 def _address(_typing_context: Any, value: Any) -> Any:
     """The address of an array's data, or of a copy of a scalar on the caller's stack."""
-    kind = value
-    if isinstance(value, types.Integer) and value.bitwidth > 8:
-        kind = types.int32
+    is_count = isinstance(value, types.Integer) and value.bitwidth > 8
+    kind = types.int64 if is_count else value  # Its first four bytes serve a 32-bit BLAS.
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         if isinstance(kind, types.Array):
@@ -65,7 +64,9 @@ _at: Any = intrinsic(_address)
 _dgemm, _dgemv = _routine("blas", "dgemm", 13), _routine("blas", "dgemv", 11)
 _dsyrk, _dtrsm = _routine("blas", "dsyrk", 10), _routine("blas", "dtrsm", 11)
 _dpotrf, _dgetrf = _routine("lapack", "dpotrf", 5), _routine("lapack", "dgetrf", 6)
-_AS_IS, _TRANSPOSED, _LOWER, _LEFT, _ANY_DIAGONAL = np.frombuffer(b"NTLLN", np.uint8)
+_dtrmm, _dtrtri = _routine("blas", "dtrmm", 11), _routine("lapack", "dtrtri", 6)
+_AS_IS, _TRANSPOSED, _ANY_DIAGONAL = np.frombuffer(b"NTN", np.uint8)
+_LOWER, _UPPER, _LEFT, _RIGHT = np.frombuffer(b"LULR", np.uint8)
 
 
 @kernel
@@ -128,9 +129,19 @@ def add_gram(block: Floats, of_rows: bool, out: Floats) -> None:
 @kernel
 def factor_positive(upper: Floats) -> bool:
     """Replace the upper triangle of U'U by U, and say whether the matrix was positive."""
-    side, status = _at(len(upper)), np.zeros(1, np.int32)
+    side, status = _at(len(upper)), np.zeros(1, np.int64)
     _dpotrf(_at(_LOWER), side, _at(upper), side, _at(status))
     return bool(status[0] == 0)
+
+
+@kernel(borrow=True)
+def whiten(lower: Floats, rows: Floats) -> None:
+    """Replace the lower triangle of LL' by the inverse of L, and `rows` by that times them."""
+    side, upper, diagonal, status = _at(len(lower)), _at(_UPPER), _at(_ANY_DIAGONAL), _at(0)
+    _dpotrf(upper, side, _at(lower), side, status)
+    _dtrtri(upper, diagonal, side, _at(lower), side, status)
+    right, form, width, one = _at(_RIGHT), _at(_AS_IS), _at(rows.shape[1]), _at(1.0)
+    _dtrmm(right, upper, form, diagonal, width, side, one, _at(lower), side, _at(rows), width)
 
 
 @kernel
