@@ -7,6 +7,7 @@ import numpy as np
 from featsift.models.trees.state import inner
 from featsift.runtime.arrays import Floats
 from featsift.runtime.kernel import kernel
+from featsift.runtime.sums import add_times, dot
 from featsift.table.targets.loss import Loss, derive_into
 
 _CALIBRATION_ROUNDS, _TOLERANCE = 6, 1e-6
@@ -40,22 +41,6 @@ def descend(
     """
     work, steps = np.empty((3, *raw.shape)), np.zeros((4, *coef.shape))
     _descend(loss, raw, features, inverse, penalties, coef, work, steps, n_rounds)
-
-
-@inner
-@kernel(borrow=True, reorder=True)
-def dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
-
-
-@inner
-@kernel(borrow=True)
-def add_times(total: Floats, factor: float, values: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += factor * values[i]
 
 
 @inner

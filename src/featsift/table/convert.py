@@ -166,7 +166,7 @@ def _encode_frame(frame: Any) -> tuple[Any, dict[int, Array]]:
     if is_pandas:
         series = (column for _, column in cells[:, others].items())
     else:
-        series = map(_as_pandas, cells[:, others].iter_columns())
+        series = (_as_pandas(column) for column in cells[:, others].iter_columns())
     levels = {}
     for j, column in zip(others, series, strict=True):
         columns[j], found = encode_column(column, reads_dates=True)

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.methods.robust.products import System, add_multiple, apply, dot
+from featsift.methods.robust.products import System, apply
 from featsift.runtime.arrays import Floats, Ints
 from featsift.runtime.blas import add_product
 from featsift.runtime.kernel import kernel
+from featsift.runtime.sums import add_times, dot
 
 MOST_STEPS = 2_000
 _WORK_PER_CALL = 2**27  # Multiplications between two chances for Ctrl-C.
@@ -126,7 +127,7 @@ def _extend(
         for t in range(c):
             triangle[t, s] = dot(block[t], vector) if t < s else 0.0
             if t < s:
-                add_multiple(-triangle[t, s], block[t], vector)
+                add_times(vector, -triangle[t, s], block[t])
         length = np.sqrt(dot(vector, vector))
         exhausted = length <= _NEGLIGIBLE * sizes[s] or (short and counts[1] == len(vector))
         triangle[s, s], inverse = (0.0, 0.0) if exhausted else (length, 1 / length)
@@ -163,7 +164,7 @@ def _advance(state: _State, first: bool) -> None:
     for s in range(c):
         vector = direction[s]
         for t in range(s):
-            add_multiple(-small[t, s], scaled[t], vector)
+            add_times(vector, -small[t, s], scaled[t])
         inverse = 0.0 if first or small[s, s] == 0 else 1 / small[s, s]
         for i in range(len(vector)):
             scaled[s, i] = vector[i] * inverse

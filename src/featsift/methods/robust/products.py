@@ -125,20 +125,6 @@ def apply(system: System, vectors: Floats, to_short: bool) -> Floats:
     return out
 
 
-@kernel(reorder=True, inline=True)
-def dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
-
-
-@kernel(inline=True)
-def add_multiple(factor: float, source: Floats, target: Floats) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
-
-
 @kernel
 def norms(vectors: Floats) -> Floats:
     """The length of each column of `vectors`: the row norms of W, of B or of a residual."""

@@ -16,11 +16,12 @@ import numpy as np
 
 from featsift.methods.ranking import best_first
 from featsift.methods.robust.objective import DesignMatrix, Regression, Solution
-from featsift.methods.robust.products import add_multiple, dot, norms
+from featsift.methods.robust.products import norms
 from featsift.methods.robust.reweighting import Outcome, Settings
 from featsift.methods.robust.steps import Weights
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.kernel import kernel
+from featsift.runtime.sums import add_times, dot
 
 _MEMORY = 10
 _NARROWING = 0.3  # The working set is reviewed when its gap is this share of the whole gap.
@@ -146,7 +147,7 @@ def _descend(roots: Floats, gradient: Floats, moves: Floats, turns: Floats, n_pa
         curvatures[age] = dot(moves[slot], turns[slot])
         if curvatures[age] > 0:
             shares[age] = dot(moves[slot], direction) / curvatures[age]
-            add_multiple(-shares[age], turns[slot], direction)
+            add_times(direction, -shares[age], turns[slot])
             scale = scale or curvatures[age] / dot(turns[slot], turns[slot])
     for i in range(len(direction)):
         direction[i] *= scale or 0.25  # A quarter of the gradient is a plain round.
@@ -154,7 +155,7 @@ def _descend(roots: Floats, gradient: Floats, moves: Floats, turns: Floats, n_pa
         slot = (n_pairs - 1 - age) % _MEMORY
         if curvatures[age] > 0:
             share = dot(turns[slot], direction) / curvatures[age]
-            add_multiple(shares[age] - share, moves[slot], direction)
+            add_times(direction, shares[age] - share, moves[slot])
     for i in range(len(roots)):
         direction[i] = min(direction[i], (1 - _BACKTRACK) * roots[i])
     if not dot(direction, gradient) > 0:
