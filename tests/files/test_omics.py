@@ -1,6 +1,7 @@
 """Expression files as their programs write them. Each holds the same three genes."""
 
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,48 @@ def test_paths_match_plain_ids(read, save, form):
 
 def test_htseq_without_a_header_loses_no_gene(read):
     assert read(HTSEQ.partition("\n")[2]).to_dict("list") == GENES
+
+
+@pytest.mark.parametrize("form", ["Counts\n\n{}", "```\n{}```\n", "Run\tone\n\n{}"])
+def test_htseq_without_a_header_below_a_title(read, form):
+    assert read(form.format(HTSEQ.partition("\n")[2])).to_dict("list") == GENES
+
+
+def reordered(text, order, top=0):
+    rows = [line.split("\t") for line in text.splitlines()]
+    moved = (
+        [row[j] for j in order] if i >= top and len(row) == len(order) else row
+        for i, row in enumerate(rows)
+    )
+    return "".join("\t".join(row) + "\n" for row in moved)
+
+
+BARE_GCT_3 = re.sub("(status|dose).*\n", "", GCT_3).replace("2\t2", "2\t0")
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "top", "cause"),
+    [
+        (GEO, [3, 2, 1, 0], 0, "'!Sample_title' in row 4 belongs in the first"),
+        (GEO, [1, 0, 2, 3], 10, "'ID_REF' in row 11 belongs in the first"),
+        (HTSEQ, [3, 2, 1, 0], 0, "'__no_feature' in row 5 belongs in the first"),
+        (TEXTS["star"], [1, 0, 2, 3], 0, "'N_noFeature' in row 2 belongs in the first"),
+        (GCT_3, [5, 4, 3, 2, 1, 0], 0, "'id' in row 3 belongs in the first"),
+        (GCT_3, [0, 1, 3, 4, 5, 2], 0, "'entrez' in row 3 belongs before the samples"),
+        (BARE_GCT_3, [0, 2, 3, 4, 5, 1], 0, "'symbol' in row 3 belongs before the samples"),
+    ],
+)
+def test_columns_out_of_order_are_named(read, text, order, top, cause):
+    with pytest.raises(ValueError, match=f"out of order: {cause}"):
+        read(reordered(text, order, top))
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "top"),
+    [(GEO, [0, 3, 1, 2], 10), (HTSEQ, [0, 3, 1, 2], 0), (GCT_3, [0, 2, 1, 5, 3, 4], 0)],
+)
+def test_samples_come_in_any_order(read, text, order, top):
+    pd.testing.assert_frame_equal(read(reordered(text, order, top)).sort_index(), read(text))
 
 
 def test_a_table_that_only_mentions_a_tally_is_plain(read):

@@ -52,5 +52,13 @@ def with_annotations(
     return Assay(annotations.columns.tolist()).mark(pd.concat([frame, annotations], axis=1))
 
 
+def out_of_order(line: int, cell: str, place: str = "in the first column") -> ValueError:
+    """These formats tell names from samples by position, so no other order can be read."""
+    return ValueError(
+        f"Its columns are out of order: {cell!r} in row {line} belongs {place}. Move that column, "
+        "or use the file as it was first written."
+    )
+
+
 def line_number(data: bytes, position: int) -> int:
     return data.count(b"\n", 0, position) + 1

@@ -10,14 +10,14 @@ from itertools import dropwhile, islice
 
 import pandas as pd
 
-from featsift.files.expression import line_number, read_expression, with_annotations
+from featsift.files.expression import line_number, out_of_order, read_expression, with_annotations
 from featsift.files.layout import Row, find_separator, rows_of
 from featsift.files.options import FileOptions
 from featsift.files.request import Request
 from featsift.table.names import fold, tidy
 
 _OPENING = re.compile(rb"^[^\w\n]*#1[.,]([23])\W*\n[^\w\n]*([0-9][^A-Za-z\n]*)\n", re.MULTILINE)
-_GAPS = ("na", "-666", "-666.0")
+_GAPS = ("", "na", "-666", "-666.0")
 
 
 def matches(data: bytes) -> bool:
@@ -51,8 +51,12 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     described = list(range(start + 1, first))
     if opening[1] == b"2" and "description" in named:
         described = [j for j, name in enumerate(header.cells) if fold(name) == "description"]
+    elif "id" in named and fold(header.cells[start]) not in ("id", "name"):
+        raise out_of_order(header.first, "id")
     n_before = len(request.seen)
     frame = read_expression(moved, request, sep, mark, last, described)
+    if opening[1] == b"3" and len(named) == n_described + n_samples:
+        _check_samples(header, notes, described, frame.index)
     found = len(request.seen) - n_before, len(frame)
     if found != (n_features, n_samples) and request.options.duplicates != "first":
         request.notes.add(
@@ -67,3 +71,13 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
         for row in notes
     }
     return with_annotations(frame, ids, cells, request)
+
+
+def _check_samples(header: Row, notes: list[Row], described: list[int], read: pd.Index) -> None:
+    """A column that describes features holds words, or gaps in the rows that describe samples."""
+    noted = {j for row in notes for j, cell in enumerate(row.cells) if fold(cell) not in _GAPS}
+    for j, name in enumerate(map(tidy, header.cells)):
+        if name and described and j > described[-1]:
+            is_swapped = j not in noted and not noted.isdisjoint(described)
+            if is_swapped or name not in read:
+                raise out_of_order(header.first, name, "before the samples")

@@ -4,17 +4,20 @@ import re
 
 import pandas as pd
 
-from featsift.files.expression import line_number, read_expression, with_annotations
+from featsift.files.expression import line_number, out_of_order, read_expression, with_annotations
 from featsift.files.layout import find_separator, rows_of
 from featsift.files.options import FileOptions, option
 from featsift.files.request import Request
 from featsift.table.names import fold, tidy
 
 _LINE = rb'^[\t;|," ]*!%s\b.*\n?'
-_OPENING = re.compile(_LINE % rb"(?:series|sample)_\w+", re.IGNORECASE | re.MULTILINE)
+_OPENING = re.compile(rb"!(?:series|sample)_\w", re.IGNORECASE)
 _SAMPLE_LINE = re.compile(_LINE % rb"sample_\w+", re.IGNORECASE | re.MULTILINE)
 _BEGIN = re.compile(_LINE % b"series_matrix_table_begin", re.IGNORECASE | re.MULTILINE)
 _END = re.compile(rb"!series_matrix_table_end", re.IGNORECASE)
+_MOVED = re.compile(
+    rb'^[^!\w\n]*\w[^!\n]*[\t;|,]"?(!sample_\w+|ID_REF\b)', re.IGNORECASE | re.MULTILINE
+)
 _FIELD = re.compile(r"!sample_(title|source_name|characteristics)(?:_ch(\d))?")
 _PAIR = re.compile(r"(.+?)(?:: |:$|:(?!.*: )|=(?!.*:))(.*)", re.DOTALL)
 
@@ -36,6 +39,9 @@ def read(data: bytes, request: Request, sep: str | None, mark: str | None) -> pd
     lines = [_cells(line, sep) for line in _SAMPLE_LINE.findall(data, 0, begin.start())]
     rows = (row for row in rows_of(table, sep, line_number(data, begin.end())) if not row.is_empty)
     header, first = next(rows, None), next(rows, None)
+    below_header = data.find(b"\n", begin.end()) + 1
+    if moved := _MOVED.search(data, 0, below_header):
+        raise out_of_order(line_number(data, moved.start(1)), moved[1].decode())
     ids = next((cells[1:] for cells in lines if fold(cells[0]) == "!sample_geo_accession"), None)
     ids = [name for name in ids or (header.cells[1:] if header else []) if name]
     if request.is_sheet:
