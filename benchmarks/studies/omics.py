@@ -53,6 +53,55 @@ def depth():
         print(table.groupby(["counts", "form"], sort=False).mean().round(3), flush=True)
 
 
+def single_cells(seed, depths, fold, n_cells=600, n_genes=800):
+    """Two cohorts of mostly zero counts. Each type has a depth, and four markers up by `fold`."""
+    rng, y = np.random.default_rng(seed), np.arange(n_cells) % len(depths)
+    rates = np.tile(rng.lognormal(-2, 1.3, n_genes), (len(depths), 1))
+    rates[:, : 4 * len(depths)] = 0.3 * fold ** np.repeat(np.eye(len(depths)), 4, axis=1)
+    for _ in range(2):
+        sizes = np.array(depths)[y] * rng.lognormal(0, 0.35, n_cells)
+        means = rates[y] * rng.gamma(3, 1 / 3, (n_cells, n_genes)) * sizes[:, None]
+        yield pd.DataFrame(rng.poisson(means)), y
+
+
+def pbmc_counts():
+    """Five splits of the counts, which the file's log-normalized `raw` and totals give back."""
+    import anndata
+
+    cells = anndata.read_h5ad(data_folder() / "omics/pbmc68k_reduced.h5ad")
+    counts = np.expm1(cells.raw.X.toarray()) * cells.obs[["n_counts"]].to_numpy() / 1e4
+    counts, y = pd.DataFrame(counts.round()), cells.obs["bulk_labels"].to_numpy(str)
+    for split in StratifiedKFold(5, shuffle=True, random_state=0).split(counts, y):
+        yield [(counts.iloc[rows], y[rows]) for rows in split]
+
+
+def cells():
+    """Single cells whose types differ in depth: claims, markers, and the model on new cells."""
+
+    def made(n_seeds, depths, fold):
+        return (single_cells([seed, fold], depths, fold) for seed in range(n_seeds))
+
+    cases = {
+        "no marker, depths 1 and 2": (None, 0, made(20, [1, 2], 1)),
+        "no marker, depths 1 and 1.2": (None, 0, made(10, [1, 1.2], 1)),
+        "no marker, 5 types, depths 1 to 4": (None, 0, made(10, [1, 1.5, 2, 3, 4], 1)),
+        "8 markers, depths 1 and 2": (8, 8, made(5, [1, 2], 3)),
+        "20 markers, 5 types, depths 1 to 4": (20, 20, made(5, [1, 1.5, 2, 3, 4], 6)),
+        "20 markers, one type a tenth as deep": (20, 20, made(5, [0.3, 3, 3, 3, 3], 6)),
+        "pbmc68k counts": (20, 0, pbmc_counts()),
+    }
+    for name, (k, n_true, cohorts) in cases.items():
+        rows = []
+        for (old, y), (new, truth) in cohorts:
+            for form, X in forms(old).items():
+                found = fs.select(X, y, k=k, task="classification")
+                on_new = balanced_accuracy_score(truth, found.predict(forms(new)[form]))
+                n_found = sum(gene < n_true for gene in found.features)
+                rows.append((form, found.beats_chance, found.score, n_found, on_new))
+        table = pd.DataFrame(rows, columns=[name, "claims", "score", "markers", "on new cells"])
+        print(table.groupby(name, sort=False).mean().round(3), flush=True)
+
+
 def rank_sum_markers(X, y, per_type=2):
     scores = (stats.ranksums(X[y == kind], X[y != kind]).statistic for kind in np.unique(y))
     return np.unique([np.argsort(-score)[:per_type] for score in scores])
@@ -107,6 +156,6 @@ def large(n_cells=100_000, n_genes=20_000, n_types=20):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    studies = {"depth": depth, "markers": markers, "large": large}
+    studies = {"depth": depth, "cells": cells, "markers": markers, "large": large}
     for name in sys.argv[1:] or studies:
         studies[name]()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import sparse, stats
 from typer.testing import CliRunner
 
 import featsift as fs
@@ -110,12 +110,62 @@ def test_a_plain_table_gets_a_check_that_names_the_option():
     assert prepare(as_marked(counts()), "status", normalize=None).normalization is None
 
 
-def test_faint_genes_go_only_if_depth_follows_the_target():
-    frame = as_marked(counts(level=1.5))
-    faint = prepare(frame, "status").aside_as(Aside.FAINT)
-    assert set(frame.iloc[:, :200].mean().nsmallest(20).index) <= set(faint)
-    assert "g0" not in faint
-    assert not prepare(frame, np.arange(40) // 20, drop="status").aside_as(Aside.FAINT)
+def shallow(y, depths, seed=0, fold=1):
+    """Cells that are mostly zeros. Only the first three genes may differ."""
+    rng = np.random.default_rng(seed)
+    rates = np.r_[0.4, 0.4, 0.4, np.random.default_rng(0).lognormal(-2, 1, 297)]
+    means = rates * (depths * rng.lognormal(0, 0.3, len(y)))[:, None]
+    means[:, :3] *= fold ** y[:, None]
+    return Assay().mark(pd.DataFrame(rng.poisson(means)).add_prefix("g"))
+
+
+CELLS = np.arange(600) % 2
+
+
+@pytest.mark.parametrize("y", [CELLS, np.linspace(0, 1, 600)[np.argsort(np.sin(np.arange(600)))]])
+def test_depth_alone_is_no_signal_in_single_cells(y):
+    cells = shallow(y, 3.0**y)
+    assert fs.select(by_hand(cells), y, k=20).beats_chance
+    result = fs.select(cells, y, k=20)
+    assert not result.beats_chance
+    assert any("at even depth" in note for note in result.notes)
+
+
+def test_markers_of_the_shallow_class_are_found_and_predict_new_cells(tmp_path):
+    old, new = (shallow(CELLS, 3.0 - 2 * CELLS, seed, fold=6) for seed in (0, 1))
+    fs.select(old, CELLS, k=3).save(tmp_path)
+    saved = fs.load(tmp_path)
+    assert sorted(saved.features) == ["g0", "g1", "g2"]
+    found = saved.validate(new, CELLS)
+    assert found.score > 0.9
+    assert not found.checks
+    assert [check.kind for check in saved.validate(old, CELLS).checks] == ["overlap"]
+
+
+def test_thinning_leaves_the_classes_with_like_zeros_and_the_shallow_one_whole():
+    cells = shallow(CELLS, 1.0 + 2 * CELLS)
+    thin = prepare(cells, CELLS).table.to_frame()
+    n_seen = (thin > 0).sum(axis=1)
+    assert stats.ks_2samp(n_seen[CELLS == 0], n_seen[CELLS == 1]).pvalue > 0.1
+    assert_allclose(thin[CELLS == 0], by_hand(cells)[CELLS == 0])
+    assert prepare(cells, np.arange(600) // 300).unthinned is None
+
+
+def test_thinning_is_the_same_for_sparse_cells_in_another_order(anndata):
+    cells = shallow(CELLS, 1.0 + 2 * CELLS)
+    turned = cells.iloc[:, ::-1]
+    other = anndata.AnnData(sparse.csr_matrix(turned.to_numpy(float)), var=turned.T[[]])
+    problem = prepare(other, CELLS)
+    assert_allclose(problem.table.to_frame().iloc[:, ::-1], prepare(cells, CELLS).table.to_frame())
+    assert_allclose(problem.unthinned.to_frame(), by_hand(turned))
+
+
+def test_depth_that_a_batch_explains_is_not_turned_against_the_classes():
+    batch = np.random.default_rng(0).random(600) < 0.2 + 0.6 * CELLS
+    cells = shallow(CELLS, 1.0 + 3 * batch).assign(batch=np.where(batch, "B", "A"))
+    n_seen = (prepare(cells, CELLS, adjust="batch").table.to_frame() > 0).sum(axis=1)
+    for rows in (batch, ~batch):
+        assert stats.ks_2samp(n_seen[rows & (CELLS == 0)], n_seen[rows & (CELLS == 1)])[1] > 0.1
 
 
 @pytest.mark.usefixtures("anndata")

@@ -1,33 +1,23 @@
-"""Whether the rows' totals, such as depths of sequencing, go with the target."""
-
-from enum import StrEnum
+"""Whether the totals of rows that were not normalized go with the target."""
 
 import numpy as np
 
-from featsift.evaluation.problem import Aside, Problem
-from featsift.table.counts import follows_target, row_totals
+from featsift.evaluation.problem import Problem
+from featsift.table.counts import row_totals
+from featsift.table.depth import share_explained
+
+_MUCH = 0.15
 
 
-class Depth(StrEnum):
-    """What is amiss, as the user is told it."""
-
-    RAW = (
+def depth_finding(problem: Problem) -> str | None:
+    if problem.normalization is not None:
+        return None
+    table = problem.table
+    totals = row_totals(table.take_columns(np.flatnonzero(table.n_levels == 0)))
+    if totals is None or share_explained(totals, table.y) < _MUCH:
+        return None
+    return (
         "The rows' totals predict the target. If they only tell how deeply each sample was "
         "measured, any column will seem to matter: run again with --normalize logcpm (in Python, "
         'normalize="logcpm").'
     )
-    SHALLOW = (
-        "The rows' totals predict the target, and the counts are so low that their zeros still "
-        "show it after normalizing. If depth differs for a technical reason, sample all rows down "
-        "to one depth first."
-    )
-
-
-def depth_finding(problem: Problem) -> Depth | None:
-    table, normalization = problem.table, problem.normalization
-    if normalization is not None:
-        totals = normalization.totals[problem.used]
-        is_mended = problem.aside_as(Aside.FAINT) or np.median(totals) > 10 * table.n_columns
-        return Depth.SHALLOW if not is_mended and follows_target(totals, table.y) else None
-    raw = row_totals(table.take_columns(np.flatnonzero(table.n_levels == 0)))
-    return Depth.RAW if raw is not None and follows_target(raw, table.y) else None

@@ -19,7 +19,8 @@ from featsift.models.covariates import as_covariates, check_something_is_left
 from featsift.runtime.arrays import Mask
 from featsift.table.column import as_series
 from featsift.table.convert import as_table, check_length, is_lazy
-from featsift.table.counts import Normalization, faint_columns, normalized
+from featsift.table.counts import Normalization, normalized, thinned
+from featsift.table.depth import even_depths, share_explained
 from featsift.table.identifiers import IdKind, find_identifiers
 from featsift.table.names import listing
 from featsift.table.source import Sample, as_source
@@ -38,7 +39,8 @@ class Problem:
     The columns in `set_aside` are no candidates. For all the sample's rows, `targets` has each
     target, and `roles` the first as "target", with any "event", "weight", "group" and "time".
     `together` tells of rows that were found to belong together, and `dates` has the columns that
-    could put them in order.
+    could put them in order. If reads were dropped from `table`, `unthinned` still has them, and
+    `reads_kept` is the share left.
     """
 
     sample: Sample
@@ -54,6 +56,8 @@ class Problem:
     targets: list[pd.Series] = field(default_factory=list)
     blocks: dict[Hashable, list[Hashable]] = field(default_factory=dict)
     n_weightless: int = 0
+    unthinned: Table | None = None
+    reads_kept: float = 1.0
 
     @property
     def covariates(self) -> list[Hashable]:
@@ -125,7 +129,21 @@ def prepare(
     if is_lazy(X):
         roles["target"] = _only_target(X, roles, named, task)
     sample = source.sample(roles, task, skips_unlabelled=True)
-    return _together(sample, lambda each: _pose(each, named, normalize), seeks_together)
+    problem = _together(sample, lambda each: _pose(each, named, normalize), seeks_together)
+    return _at_even_depth(problem)
+
+
+def _at_even_depth(problem: Problem) -> Problem:
+    """This follows the search for copies of rows, which would differ once they are thinned."""
+    table, normalization = problem.table, problem.normalization
+    if normalization is None or table.rows.target is None:
+        return problem
+    totals = normalization.totals[problem.used]
+    if not share_explained(totals, table.y):
+        return problem
+    depths = even_depths(totals, table.rows)
+    even = thinned(table, normalization.shares, totals, depths)
+    return replace(problem, table=even, unthinned=table, reads_kept=depths.sum() / totals.sum())
 
 
 def prepare_as_given(
@@ -260,9 +278,6 @@ def _pose(sample: Sample, named: Named, normalize: str | None) -> Problem:
         table.y.check_varies()
         if found.covariates:
             check_something_is_left(table.rows)
-    if faint := set(faint_columns(table, normalization, rows)).difference(kept, ids):
-        set_aside |= {name: Aside.FAINT for name in table.names() if name in faint}
-        table = _without(table, faint)
     table = with_ties(table, None, **{r: roles[r].iloc[rows] for r in _TIES if r in roles})
     table = _without(table, ids) if ids else table
     blocks = blocks_among(found.blocks, table.names()) if found.blocks else {}

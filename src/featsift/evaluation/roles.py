@@ -23,7 +23,6 @@ class Aside(StrEnum):
     COVARIATE = "a covariate, which is always in the model"
     DROPPED = "dropped"
     ANNOTATION = "describes the samples"
-    FAINT = "too few counts to be free of depth"
     NAMESAKE = "has the name of the series given as the target"
 
 

@@ -16,9 +16,9 @@ def assay_notes(problem: Problem) -> list[str]:
             f"Turned the raw counts of {len(problem.normalization.shares):,} columns into log "
             "counts per million, log2(1 + CPM); normalize=None (--normalize none) keeps them."
         )
-    if faint := problem.aside_as(Aside.FAINT):
+    if problem.unthinned is not None:
         notes.append(
-            f"Depth goes with the target, so {len(faint):,} column(s) were set aside whose counts "
-            f"are low enough for their zeros to show it: {listing(faint)}."
+            "Depth goes with the target, and would pass for a signal. So columns were chosen and "
+            f"scored at even depth, on a random {problem.reads_kept:.0%} of the reads."
         )
     return notes

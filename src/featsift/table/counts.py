@@ -1,28 +1,27 @@
 """Raw counts become log counts per million, or else the depth of sequencing passes for biology."""
 
 import warnings
-from collections.abc import Collection, Hashable, Sequence
+import zlib
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
-from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.arrays import Array, Floats, Mask
 from featsift.runtime.options import check_choice
 from featsift.table.anndata_source import is_anndata, on_layer
 from featsift.table.convert import is_lazy
 from featsift.table.names import listing, match_names
 from featsift.table.source import Sample, Source, as_source
 from featsift.table.table import Table
-from featsift.table.targets.base import Target
 
 LOG_CPM = "logcpm"
 _LEAST_COLUMNS, _MOST_CODES, _LARGEST_LOG = 20, 5, 50
-_JUDGED_CELLS, _BLOCK_CELLS = 1_000_000, 2**22
+_JUDGED_CELLS = 1_000_000
 _MOST_ABSENT = 0.05
-_CLEAR_COUNT = 5  # At this mean, under 1% of Poisson counts are zero.
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,8 @@ def normalized(
         )
     shares = np.round(1e6 * sums / (sums.sum() or 1), 2).tolist()
     normalization = Normalization(dict(zip(map(str, counted.names()), shares, strict=True)), totals)
-    return _logged(table, counted.positions, totals), normalization
+    logged = _changed(table, is_counted, lambda _, cells, rows: _log_cpm(cells, totals[rows]))
+    return logged, normalization
 
 
 def as_chosen(
@@ -159,43 +159,27 @@ def row_totals(table: Table) -> Floats | None:
     return totals if 2 * sums.max() < sums.sum() else None
 
 
-def follows_target(totals: Floats, target: Target) -> bool:
-    """Whether the rows' totals differ clearly, and much, with the target: Kruskal and Wallis."""
-    states = np.unique(target.states(_thirds), return_inverse=True)[1]
-    ranks = stats.rankdata(totals) - (len(totals) + 1) / 2
-    if not states.any() or np.ptp(totals) <= 0.01 * totals.max():
-        return False
-    explained = (np.bincount(states, ranks) ** 2 / np.bincount(states)).sum() / (ranks @ ranks)
-    p = stats.chi2.sf((len(totals) - 1) * explained, states.max())
-    return bool(explained >= 0.15 and p < 0.01)
+def thinned(table: Table, names: Collection[str], totals: Floats, depths: Floats) -> Table:
+    """The normalized columns `names`, as if rows with these `totals` had only those `depths`.
 
-
-def faint_columns(table: Table, normalization: Normalization | None, rows: Ints) -> list[Hashable]:
-    """If depth goes with the target: the columns whose zeros would still give it away.
-
-    `table` holds the normalized `rows`. Single cells have hardly any others, and lose none.
+    Each read is kept by chance. The draws depend on a column's name, and not on its place.
     """
-    if normalization is None or table.rows.target is None:
-        return []
-    totals = normalization.totals[rows]
-    if not follows_target(totals, table.y):
-        return []
-    counted = table.take_columns(
-        np.flatnonzero([str(name) in normalization.shares for name in table.names()])
-    )
-    floor = np.log2(1 + 1e6 * _CLEAR_COUNT / max(np.quantile(totals, 0.25), 1))
-    n_clear = np.asarray((counted.source >= floor).sum(axis=0)).ravel()[counted.positions]
-    # A gene may be clear in one class alone.
-    sizes = np.bincount(table.y.strata())
-    is_clear = n_clear >= max(2, min(0.1 * table.n_rows, 0.5 * sizes[sizes > 0].min()))
-    is_seen = np.array([normalization.shares[str(name)] > 0 for name in counted.names()])
-    if is_clear.sum() < 0.1 * is_seen.sum():
-        return []
-    return counted.names(np.flatnonzero(is_seen & ~is_clear))
+    per_million, chances = totals / 1e6, np.where(depths < totals, depths / totals.clip(1e-9), 1)
+    own = list(map(str, table.names()))
 
+    def thin(j: int, cells: Floats, rows: Any) -> None:
+        counts = np.round((np.exp2(cells) - 1) * per_million[rows], 4)
+        reads, chance = np.nan_to_num(counts).astype(np.int64), chances[rows]
+        rng = np.random.default_rng(zlib.crc32(own[j].encode(errors="replace")))
+        cells[:] = _log_cpm(rng.binomial(reads, chance) + chance * (counts - reads), depths[rows])
 
-def _thirds(values: Floats) -> Ints:
-    return np.asarray(3 * stats.rankdata(values) // (len(values) + 1), np.int64)
+    table = _changed(table, np.array([name in names for name in own]), thin)
+    if not table.is_sparse:
+        return table
+    source = table.source  # It still shares its indices with the other table.
+    source.indices, source.indptr = source.indices.copy(), source.indptr.copy()
+    source.eliminate_zeros()
+    return table
 
 
 def _looks_transformed(values: Floats) -> bool:
@@ -217,12 +201,8 @@ def _some_values(table: Table) -> Floats:
 def _sums(table: Table) -> tuple[Floats, Floats, float]:
     """The sum of each row, that of each column, and the least cell or zero. Gaps count as zero."""
     by_row, by_column, least = np.zeros(table.n_rows), [], 0.0
-    filled = table.source.nnz / table.source.shape[1] if table.is_sparse else table.n_rows
-    width = max(int(_BLOCK_CELLS / (filled + 1)), 1)
-    for start in range(0, table.n_columns, width):
-        part = table.take_columns(slice(start, start + width))
-        block = part.csc() if part.is_sparse else part.columns(slice(None)).T
-        cells: Any = block.data if part.is_sparse else block
+    for block in _blocks(table):
+        cells = block.data if table.is_sparse else block
         cells[np.isnan(cells)] = 0
         by_row += block.sum(axis=1)
         by_column.append(block.sum(axis=0))
@@ -230,20 +210,28 @@ def _sums(table: Table) -> tuple[Floats, Floats, float]:
     return by_row, np.concatenate(by_column), least
 
 
-def _logged(table: Table, positions: Ints, totals: Floats) -> Table:
+def _blocks(table: Table) -> Iterator[Any]:
+    if table.is_sparse:
+        return (block for _, block in table.csc_blocks())
+    return (table.columns(slice(j, j + 256)).T for j in range(0, table.n_columns, 256))
+
+
+def _changed(table: Table, which: Mask, change: Callable[[int, Floats, Any], object]) -> Table:
+    """A copy, after `change(column, cells, rows)` has overwritten each of these columns' cells."""
     source = table.source
     if table.is_sparse:
-        cells, starts = source.data.copy(), source.indptr.tolist()
-        for j in positions.tolist():
-            column = slice(starts[j], starts[j + 1])
-            _log_cpm(cells[column], totals[source.indices[column]])
-        logged = sparse.csc_array((cells, source.indices, source.indptr), source.shape)
+        source = sparse.csc_array((source.data.copy(), source.indices, source.indptr), source.shape)
     else:
         table.require_dense(8)
-        logged = np.array(source, np.float64, order="F")
-        for j in positions.tolist():
-            _log_cpm(logged[:, j], totals)
-    return replace(table, source=logged)
+        source = np.array(source, np.float64, order="F")
+    for j in np.flatnonzero(which).tolist():
+        at = table.positions[j]
+        if table.is_sparse:
+            stored = slice(source.indptr[at], source.indptr[at + 1])
+            change(j, source.data[stored], source.indices[stored])
+        else:
+            change(j, source[:, at], slice(None))
+    return replace(table, source=source)
 
 
 def _log_cpm(counts: Array, totals: Floats) -> Floats:

@@ -70,7 +70,8 @@ def assemble(
     subsets = resampled_choices(procedure, table, folds, trials, size)
     frequency = frequencies(subsets, table.n_columns)
     forward = score_forward(problem, procedure, size)
-    model = Predictor.fit(_for_all_rows(judge, table, folds), table, chosen)
+    as_given = problem.unthinned or table  # New rows will come with all their reads.
+    model = Predictor.fit(_for_all_rows(judge, table, folds), as_given, chosen)
     return Selection(
         **found._asdict(),
         features=features,
@@ -80,7 +81,7 @@ def assemble(
         target_scores=target_scores(table.rows, folds, outcomes),
         task=table.y.task,
         id_columns=problem.identifiers,
-        profiles=[Profile.of(table, j) for j in chosen.tolist()],
+        profiles=[Profile.of(as_given, j) for j in chosen.tolist()],
         settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
         data=describe_data(problem),
         all_columns_score=_score_with_all(table, folds, plain, outcomes),

@@ -67,6 +67,9 @@ def describe_methods(
         f"{problem.whole.n_rows:,} rows and {problem.table.n_columns:,} candidate columns "
         f"({rows.y.describe()[0].lower()}{rows.y.describe()[1:]}).",
         problem.normalization and "Counts were transformed to log2(1 + counts per million).",
+        problem.unthinned
+        and "Except in the final model, reads were first dropped at random, so that depth was "
+        "distributed alike at every value of the target.",
         rows.weights is not None and "Rows were weighted in fitting and in scoring.",
         rows.covariates and f"Every model was adjusted for {_in_full(rows.covariates.names)}.",
         problem.keep and f"The selection was required to include {_in_full(problem.keep)}.",
