@@ -19,25 +19,22 @@ from featsift.distributed.graphs import computed, each, kept
 from featsift.files.cells import TEXT
 from featsift.files.delimited import read_cells
 from featsift.files.labels import tidy_labels
-from featsift.files.layout import find_layout, find_separator, head_of
 from featsift.files.notes import Notes
-from featsift.files.numbers import decimal_mark
 from featsift.files.options import FileOptions, StrPath, option
+from featsift.files.parts import FOR_WHOLE_FILES, settled
 from featsift.files.read import Dataset, read_dataset
 from featsift.files.request import Request
-from featsift.files.source import parsing, suffix_of
+from featsift.files.source import PARQUET, TEXT_SUFFIXES, parsing, suffix_of
 from featsift.files.text import is_expression
 from featsift.table.names import find_column, listing, match_names, tidy
 
-_PARQUET, _TEXT = (".parquet", ".pq"), (".csv", ".tsv", ".txt")
-_FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "layer", "skip_rows")
 _PARQUET_BYTES, _TEXT_BYTES = 2**26, 2**24
 
 
 def can_partition(path: StrPath, options: FileOptions) -> bool:
     """Whether it is a file whose format and options let `read_partitioned` read it."""
     path = Path(path).expanduser()
-    is_table = path.is_file() and suffix_of(path) in (*_PARQUET, *_TEXT)
+    is_table = path.is_file() and suffix_of(path) in (*PARQUET, *TEXT_SUFFIXES)
     return is_table and not _unusable(options, path) and not is_expression(path)
 
 
@@ -50,7 +47,7 @@ def read_partitioned(
     if refused := _unusable(options, files[0]):
         raise ValueError(f"{option(refused[0])} does not work on {path}, which is read in parts.")
     with dask.config.set({"dataframe.convert-string": False}):  # It would turn dates into text.
-        if suffix_of(files[0]) in _PARQUET:
+        if suffix_of(files[0]) in PARQUET:
             X, told = _read_parquet(path), []
         else:
             X, told = _read_text(files, _partitions(path, files, options), options, unused)
@@ -68,7 +65,10 @@ def _files(path: Path) -> list[Path]:
         raise FileNotFoundError(f"There is no file or folder {path}.")
     inside = (p for p in path.rglob("*") if p.is_file() and not _is_hidden(p.relative_to(path)))
     found = sorted(inside, key=lambda p: natural_sort_key(str(p))) if path.is_dir() else [path]
-    kinds = [[p for p in found if suffix_of(p) in kind] for kind in (_PARQUET, _TEXT[:2], _TEXT)]
+    kinds = [
+        [p for p in found if suffix_of(p) in kind]
+        for kind in (PARQUET, TEXT_SUFFIXES[:2], TEXT_SUFFIXES)
+    ]
     if kinds[0] and kinds[1]:
         raise ValueError(f"{path} holds both Parquet and CSV files. Keep one kind in the folder.")
     if not any(kinds):
@@ -81,7 +81,7 @@ def _is_hidden(path: Path) -> bool:
 
 
 def _unusable(options: FileOptions, file: Path) -> list[str]:
-    names = [f.name for f in fields(options)] if suffix_of(file) in _PARQUET else _FOR_WHOLE_FILES
+    names = [f.name for f in fields(options)] if suffix_of(file) in PARQUET else FOR_WHOLE_FILES
     return [name for name in names if getattr(options, name) != getattr(FileOptions(), name)]
 
 
@@ -168,17 +168,7 @@ def _pieces(path: Path, options: FileOptions) -> list[tuple[_Piece, Any]]:
     if path.stat().st_size <= _TEXT_BYTES or options.encoding or path.suffix.lower() == ".gz":
         return whole
     head, (blocks,) = read_bytes(str(path), delimiter=b"\n", blocksize=_TEXT_BYTES, sample=2**20)
-    lines = head.decode("utf-8-sig", "replace").encode().splitlines()
-    head = b"\n".join(lines) + b"\n"
-    sep = options.sep or find_separator(head, options)
-    layout = find_layout(head_of(head, sep, options), options, Notes())
-    options = replace(  # Every block is read as the first is.
-        options,
-        sep=sep,
-        decimal=options.decimal or decimal_mark(cell for row in layout.sample for cell in row),
-        header_row=options.header_row if layout.has_header else 0,
-    )
-    header = b"".join(line + b"\n" for line in lines[: layout.above])
+    options, header = settled(head, options)
     return [
         (_Piece(path, options, f"{path} (part {i + 1} of {len(blocks)})", header * (i > 0)), block)
         for i, block in enumerate(blocks)

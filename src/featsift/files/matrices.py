@@ -1,6 +1,5 @@
 """Files that hold a matrix without column names, and its labels: .mat, .npz and svmlight."""
 
-import gzip
 import io
 import math
 import os
@@ -22,6 +21,7 @@ from featsift.files.source import (
     WAY_OUT,
     check_size,
     check_zip_size,
+    opened,
     parsing,
     read_utf8,
     room_for,
@@ -42,10 +42,7 @@ def is_svmlight(path: Path) -> bool:
         return True
     if suffix_of(path) in (".csv", ".tsv", *READERS) or not path.is_file():
         return False
-    with (
-        parsing("a file"),
-        (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
-    ):
+    with parsing("a file"), opened(path) as file:
         rows = [row for row in file.read(4096).splitlines() if len(row.split()) > 1]
     return bool(_SVMLIGHT_ROW.match(next((row for row in rows if row[:1] != b"#"), b"")))
 

@@ -1,9 +1,7 @@
 """A tall file in parts, each a file of its own, so that memory does not grow with its rows."""
 
-import gzip
-import io
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,33 +14,26 @@ from featsift.files.notes import Notes
 from featsift.files.numbers import decimal_mark
 from featsift.files.options import FileOptions
 from featsift.files.parquet import parquet_library
-from featsift.files.read import _PARQUET, _read_frame, read_verbatim
+from featsift.files.read import read_frame, read_verbatim
 from featsift.files.request import Request
-from featsift.files.source import parsing, suffix_of
+from featsift.files.source import PARQUET, TEXT_SUFFIXES, opened, parsing, suffix_of
 from featsift.files.text import is_expression
-from featsift.files.write import (
-    _SEPARATORS,
-    _replacing,
-    _with_row_names,
-    _write_delimited,
-    write_table,
-)
 from featsift.table.names import match_names
 
 _FIRST_BYTES, _PART_BYTES = 2**20, 2**23
 _FIRST_ROWS, _PART_CELLS = 5_000, 2**20
-_FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "layer", "skip_rows", "encoding")
+FOR_WHOLE_FILES = ("features_in_rows", "samples", "sheet", "layer", "skip_rows")
 
 
 def has_parts(path: Path, options: FileOptions) -> bool:
     """Whether it is large, and of a format and layout in which rows can be read on their own."""
-    if not path.is_file() or any(getattr(options, name) for name in _FOR_WHOLE_FILES):
+    if not path.is_file() or any(getattr(options, name) for name in (*FOR_WHOLE_FILES, "encoding")):
         return False
-    if path.stat().st_size <= 2 * _FIRST_BYTES or suffix_of(path) in _PARQUET:
+    if path.stat().st_size <= 2 * _FIRST_BYTES or suffix_of(path) in PARQUET:
         return path.stat().st_size > 2 * _FIRST_BYTES
-    if suffix_of(path) not in (".csv", ".tsv", ".txt") or is_expression(path):
+    if suffix_of(path) not in TEXT_SUFFIXES or is_expression(path):
         return False
-    with _opened(path) as file:
+    with opened(path) as file:
         head = file.read(_FIRST_BYTES)
     return b"\0" not in head and head.count(b"\n") > 100  # UTF-16 has zeros.
 
@@ -50,30 +41,32 @@ def has_parts(path: Path, options: FileOptions) -> bool:
 def parts_of(path: Path, options: FileOptions) -> Iterator[tuple[Path, FileOptions]]:
     """A small first part and then the others, with the options under which all are read alike."""
     with tempfile.TemporaryDirectory() as folder:
-        if suffix_of(path) in _PARQUET:
+        if suffix_of(path) in PARQUET:
             yield from _parquet_parts(path, Path(folder, path.name), options)
         else:
             yield from _text_parts(path, Path(folder, f"part{suffix_of(path)}"), options)
 
 
-def _opened(path: Path) -> Any:
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb")
+def settled(start: bytes, options: FileOptions) -> tuple[FileOptions, bytes]:
+    """From a text's `start`: the options, and the header, that make any part of it read alike."""
+    lines = start.decode("utf-8-sig", "replace").encode().splitlines()
+    head = b"\n".join(lines) + b"\n"
+    sep = options.sep or find_separator(head, options)
+    layout = find_layout(head_of(head, sep, options), options, Notes())
+    mark = options.decimal or decimal_mark(chain.from_iterable(layout.sample))
+    header_row = options.header_row if layout.has_header else 0
+    header = b"".join(start.splitlines(keepends=True)[: layout.above])
+    return replace(options, sep=sep, decimal=mark, header_row=header_row), header
 
 
 def _text_parts(path: Path, part: Path, options: FileOptions) -> Iterator[tuple[Path, FileOptions]]:
-    with _opened(path) as file:
-        block = _whole_rows(file, _FIRST_BYTES)
-        head = block.decode("utf-8-sig", "replace").encode()
-        sep = options.sep or find_separator(head, options)
-        layout = find_layout(head_of(head, sep, options), options, Notes())
-        mark = options.decimal or decimal_mark(chain.from_iterable(layout.sample))
-        header_row = options.header_row if layout.has_header else 0
-        options = replace(options, sep=sep, decimal=mark, header_row=header_row)
-        header, top = b"", b"".join(block.splitlines(keepends=True)[: layout.above])
+    with opened(path) as file:
+        above, block = b"", _whole_rows(file, _FIRST_BYTES)
+        options, header = settled(block, options)
         while block.strip():
-            part.write_bytes(header + block)
+            part.write_bytes(above + block)
             yield part, options
-            header, block = top, _whole_rows(file, _PART_BYTES)
+            above, block = header, _whole_rows(file, _PART_BYTES)
 
 
 def _whole_rows(file: Any, size: int) -> bytes:
@@ -120,27 +113,10 @@ def read_some(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The `ids` as they were written, then columns that the file is known to have; and notes."""
     request = _Some(replace(options, text=[*options.text, *text]), only=needed)
-    frame = _read_frame(path, request)
+    frame = read_frame(path, request)
     found = match_names(request.only, frame.columns.tolist())
     frame = frame[[found[name] for name in request.only]].set_axis(request.only, axis=1)
     if ids:
-        as_text = () if suffix_of(path) in _PARQUET else ids
+        as_text = () if suffix_of(path) in PARQUET else ids
         frame = pd.concat([read_verbatim(path, options, ids, (), as_text).verbatim, frame], axis=1)
     return frame, request.notes.sentences()
-
-
-def write_parts(frames: Iterable[pd.DataFrame], path: Path) -> None:
-    """As `write_table` for the frames below each other. Text is written as it comes."""
-    if suffix_of(path) not in _SEPARATORS:
-        frames = list(frames)
-        is_numbered = isinstance(frames[0].index, pd.RangeIndex)
-        write_table(pd.concat(frames, ignore_index=is_numbered), path, inputs=())
-        return
-    sep, is_packed = _SEPARATORS[suffix_of(path)], path.suffix.lower() == ".gz"
-    with _replacing(path) as file:
-        for i, frame in enumerate(map(_with_row_names, frames)):
-            header, whole = io.BytesIO(), io.BytesIO()
-            _write_delimited(frame[:0], header, sep)
-            _write_delimited(frame, whole, sep)
-            text = whole.getvalue()[header.tell() * (i > 0) :]
-            file.write(gzip.compress(text, 6, mtime=0) if is_packed else text)

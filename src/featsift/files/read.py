@@ -20,7 +20,7 @@ from featsift.files.labels import tidy_labels
 from featsift.files.options import FileOptions, StrPath, option
 from featsift.files.request import Request
 from featsift.files.samples import join_samples
-from featsift.files.source import WAY_OUT, read_utf8, suffix_of
+from featsift.files.source import PARQUET, WAY_OUT, read_utf8, suffix_of
 from featsift.files.text import read_text
 from featsift.runtime.memory import TooLargeError, require_memory
 from featsift.runtime.options import nearest
@@ -31,10 +31,9 @@ from featsift.table.identifiers import find_identifiers, is_id_name
 from featsift.table.names import find_column, fold, listing, match_names
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
 # A suffix, and what reads it from a path and a Request. Any other is separated text.
 TABLE_READERS = {
-    **dict.fromkeys(_PARQUET, "parquet:read_parquet"),
+    **dict.fromkeys(PARQUET, "parquet:read_parquet"),
     **dict.fromkeys(_WORKBOOKS, "workbook:read_workbook"),
     ".h5ad": "h5ad:read_h5ad",
 }
@@ -75,7 +74,7 @@ class Excerpt:
 
     def frame_for(self, path: StrPath) -> pd.DataFrame:
         """The form to write to `path`: formats that have types get the typed values."""
-        if suffix_of(Path(path)) not in (*_WORKBOOKS, *_PARQUET):
+        if suffix_of(Path(path)) not in (*_WORKBOOKS, *PARQUET):
             return self.verbatim
         is_text = [dtype == TEXT for dtype in self.verbatim.dtypes]
         exact = self.verbatim.columns[np.logical_not(is_text)]
@@ -98,7 +97,7 @@ def read(path: StrPath, **options: Any) -> pd.DataFrame:
     set. What was skipped or left unmatched is told in `FileNote` warnings.
     """
     request = Request(FileOptions(**options))
-    frame = _read_frame(_existing(path), request)
+    frame = read_frame(_existing(path), request)
     _check_text_option(request)
     if request.doubts:
         request.notes.add(
@@ -129,7 +128,7 @@ def read_dataset(
         with _naming(path):
             X, y = h5ad.read_anndata(path, request, sheet, target)
     else:
-        X, y = _read_frame(path, request), None
+        X, y = read_frame(path, request), None
         _check_text_option(request)
         if not isinstance(X.index, pd.RangeIndex):
             request.notes.add("Set aside the row names: {}.", *X.index.tolist())
@@ -164,7 +163,7 @@ def read_verbatim(
     wanted = list(dict.fromkeys([*optional, *columns]))
     options = replace(options, text=[*options.text, *text_columns])
     request = Request(options, wanted, lenient=optional, width=width, seeks_ids=seeks_ids)
-    frame = _read_frame(path, request)
+    frame = read_frame(path, request)
     found = match_names(wanted, frame.columns.tolist())
     if absent := [name for name in columns if name not in found]:
         others = [name for name in request.seen if name not in found.values()]
@@ -188,7 +187,7 @@ def _ids_among(frame: pd.DataFrame) -> list[str]:
     return [name for j, name in enumerate(frame.columns) if j in found or is_id_name(name)]
 
 
-def _read_frame(path: Path, request: Request) -> pd.DataFrame:
+def read_frame(path: Path, request: Request) -> pd.DataFrame:
     if _is_matrix(path):
         frame = _matrix_frame(path, request)
         return Assay().mark(frame) if request.options.features_in_rows else frame

@@ -6,12 +6,14 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from featsift.files.options import option
 from featsift.runtime.memory import TooLargeError, free_memory, require_memory
 
 MAX_BYTES = 8 * 10**9
 MAX_NAMED_COLUMNS = 2_000_000
+PARQUET, TEXT_SUFFIXES = (".parquet", ".pq"), (".csv", ".tsv", ".txt")
 _MEMORY_PER_BYTE = 5  # The text, the parser's copy and offsets, and the numbers.
 _CHUNK, _TELLING_CHUNKS = 2**26, 3
 WAY_OUT = "Use fewer rows or columns, or Parquet files with --dask."
@@ -20,6 +22,11 @@ WAY_OUT = "Use fewer rows or columns, or Parquet files with --dask."
 def suffix_of(path: Path) -> str:
     """The suffix that tells the format: `.csv` for both a.csv and a.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def opened(path: Path) -> Any:
+    """The file's bytes as a stream, unpacked if its name ends in .gz."""
+    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb")
 
 
 def check_size(n_bytes: int, memory_per_byte: float = _MEMORY_PER_BYTE) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from featsift.files import feature_counts, gct, geo, htseq
 from featsift.files.delimited import read_delimited
 from featsift.files.request import Request
-from featsift.files.source import parsing
+from featsift.files.source import opened, parsing
 
 # Each has `matches(data)` and `read(data, request, sep, mark)`.
 TEXT_FORMATS = (geo, gct, feature_counts, htseq)
@@ -17,10 +17,7 @@ _END_BYTES = 2**24
 
 def is_expression(path: Path) -> bool:
     """Whether a file's two ends show one of the formats. These are only ever read whole."""
-    with (
-        parsing("a file"),
-        (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
-    ):
+    with parsing("a file"), opened(path) as file:
         ends = file.read(_END_BYTES)
         if not isinstance(file, gzip.GzipFile):
             file.seek(max(path.stat().st_size - _END_BYTES, len(ends)))

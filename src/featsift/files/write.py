@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,9 +18,7 @@ from featsift.files.formulas import escape
 from featsift.files.options import StrPath
 from featsift.files.parquet import parquet_library
 from featsift.files.source import suffix_of
-from featsift.files.staging import check_not_input, check_writable, staged_folder
-
-__all__ = ["check_table_path", "staged_folder", "write_table", "write_text"]
+from featsift.files.staging import check_not_input, check_writable
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_WHOLE = 1_048_575, 16_384, 32_767, 10**15
@@ -43,18 +41,26 @@ def check_table_path(path: StrPath, *, inputs: Iterable[StrPath]) -> None:
 def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]) -> None:
     """The suffix picks the format. Row names, if the frame has any, come first."""
     check_table_path(path, inputs=inputs)
-    suffix = suffix_of(Path(path))
-    frame = frame.rename(columns=str)
-    with _replacing(Path(path)) as file:
+    write_parts([frame], Path(path))
+
+
+def write_parts(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    """As `write_table` for the frames below each other. Text is written as it comes."""
+    suffix, frames = suffix_of(path), (frame.rename(columns=str) for frame in frames)
+    with _replacing(path) as file:
+        if suffix in _SEPARATORS:
+            is_packed = path.suffix.lower() == ".gz"
+            with gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as out:
+                for i, frame in enumerate(map(_with_row_names, frames)):
+                    _write_delimited(frame, out, _SEPARATORS[suffix], has_header=not i)
+            return
+        whole, *others = frames
+        if others:
+            whole = pd.concat([whole, *others], ignore_index=isinstance(whole.index, pd.RangeIndex))
         if suffix == ".parquet":
-            frame.to_parquet(file)
-        elif suffix == ".xlsx":
-            _write_workbook(_with_row_names(frame), file)
-        elif Path(path).suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_delimited(_with_row_names(frame), packed, _SEPARATORS[suffix])
+            whole.to_parquet(file)
         else:
-            _write_delimited(_with_row_names(frame), file, _SEPARATORS[suffix])
+            _write_workbook(_with_row_names(whole), file)
 
 
 def write_text(path: StrPath, text: str, *, inputs: Iterable[StrPath]) -> None:
@@ -99,14 +105,22 @@ def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(names=names, allow_duplicates=True)
 
 
-def _write_delimited(frame: pd.DataFrame, file: Any, sep: str) -> None:
+def _write_delimited(frame: pd.DataFrame, file: Any, sep: str, has_header: bool) -> None:
     safe = frame.set_axis([escape(name) for name in frame.columns], axis=1)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O":
             cells = frame.iloc[:, j].to_numpy(object)
             escaped = [escape(cell) if isinstance(cell, str) else cell for cell in cells]
             safe.isetitem(j, pd.Series(escaped, frame.index, dtype=object))
-    safe.to_csv(file, sep=sep, index=False, lineterminator="\n", encoding="utf-8", mode="wb")
+    safe.to_csv(
+        file,
+        sep=sep,
+        header=has_header,
+        index=False,
+        lineterminator="\n",
+        encoding="utf-8",
+        mode="wb",
+    )
 
 
 def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from featsift.report.figures import _BLUE, _GREY, Drawing, _labels, _literal, legend
-from featsift.report.performance import _bins, kaplan_meier
+from featsift.report.figures import BLUE, GREY, Drawing, legend, literal, short_names
+from featsift.report.performance import kaplan_meier, rank_bins
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.table.sample import spread_rows
 
@@ -28,10 +28,10 @@ def by_class(
     def draw(axes: Axes) -> None:
         members = [np.flatnonzero(classes == each) for each in shown]
         (_shares if _has_levels(values) else _boxes)(axes, values, members)
-        labels = _labels(names[each] for each in shown)
-        axes.set_yticks(range(len(shown)), labels, fontsize=8, **_literal())
+        labels = short_names(names[each] for each in shown)
+        axes.set_yticks(range(len(shown)), labels, fontsize=8, **literal())
         axes.set_ylim(len(shown) - 0.5, -0.5)
-        axes.set_xlabel(_labels([name])[0], **_literal())
+        axes.set_xlabel(short_names([name])[0], **literal())
 
     return Drawing(draw, _WIDTH, 1.15 + 0.5 * _has_levels(values) + 0.22 * len(shown))
 
@@ -46,9 +46,9 @@ def by_survival(
             bins, names = _levels(values)
         else:
             known, bins = values.notna().to_numpy(), np.full(len(values), -1)
-            bins[known], names = _bins(values.to_numpy()[known], 3), ["low", "middle", "high"]
+            bins[known], names = rank_bins(values.to_numpy()[known], 3), ["low", "middle", "high"]
         kaplan_meier(axes, times, events, weights, bins, names)
-        axes.set_title(_labels([name])[0], fontsize=10, **_literal())
+        axes.set_title(short_names([name])[0], fontsize=10, **literal())
 
     return Drawing(draw, _WIDTH, _HEIGHT)
 
@@ -73,7 +73,7 @@ def _shares(axes: Axes, values: pd.Series, members: Sequence[Ints]) -> None:
     shares, used = counts / counts.sum(axis=1, keepdims=True), np.flatnonzero(counts.any(axis=0))
     starts = shares.cumsum(axis=1) - shares
     bars = [axes.barh(range(len(members)), shares[:, j], left=starts[:, j]) for j in used]
-    longest = max(len(label) for label in _labels(names[j] for j in used))
+    longest = max(len(label) for label in short_names(names[j] for j in used))
     place = {"loc": "outside upper center", "handlelength": 0.8, "columnspacing": 0.8}
     legend(axes.figure, bars, [names[j] for j in used], ncols=max(2, 48 // (longest + 5)), **place)
     axes.set_xlim(0, 1)
@@ -88,9 +88,9 @@ def _boxes(axes: Axes, values: pd.Series, members: Sequence[Ints]) -> None:
         if not len(own := numbers[rows][~np.isnan(numbers[rows])]):
             continue
         some = own[spread_rows(len(own), min(len(own), _MOST_POINTS // len(members)))]
-        axes.plot(some, place + rng.uniform(-0.25, 0.25, len(some)), ".", color=_GREY, markersize=3)
+        axes.plot(some, place + rng.uniform(-0.25, 0.25, len(some)), ".", color=GREY, markersize=3)
         first, median, third = np.quantile(own, [0.25, 0.5, 0.75])
-        axes.barh(place, third - first, 0.6, first, fill=False, edgecolor=_BLUE, zorder=3)
-        axes.vlines(median, place - 0.3, place + 0.3, color=_BLUE, linewidth=2.5, zorder=3)
+        axes.barh(place, third - first, 0.6, first, fill=False, edgecolor=BLUE, zorder=3)
+        axes.vlines(median, place - 0.3, place + 0.3, color=BLUE, linewidth=2.5, zorder=3)
     axes.use_sticky_edges = False
     axes.xaxis.set_major_locator(MaxNLocator(5))

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from featsift.report.figures import _BLUE, _GREY, _RED, Drawing, _labels, _literal
+from featsift.report.figures import BLUE, GREY, RED, Drawing, legend, literal, short_names
 from featsift.runtime.arrays import Floats
 from featsift.table.sample import spread_rows
 
@@ -29,19 +29,17 @@ def effect(
         places, bins = (_by_level if by_level else _by_bin)(axes, values)
         shown = spread_rows(len(values), min(len(values), _MOST_POINTS))
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(shown)) * by_level
-        axes.plot(places[shown] + jitter, residuals[shown], ".", color=_GREY, markersize=3)
+        axes.plot(places[shown] + jitter, residuals[shown], ".", color=GREY, markersize=3)
         points = pd.DataFrame({"x": places, "y": residuals, "bin": bins})
         if partner is None:
-            _draw_means(axes, points, _BLUE, not by_level)
+            _draw_means(axes, points, BLUE, not by_level)
         else:
-            is_high, name = (partner > partner.mean()).to_numpy(), _labels([partner.name])[0]
-            high = _draw_means(axes, points[is_high], _RED, not by_level)
-            low = _draw_means(axes, points[~is_high], _BLUE, not by_level)
-            legend = axes.legend([high, low], [f"high {name}", f"low {name}"], fontsize=8)
-            for text in legend.get_texts():
-                text.set(**_literal())
-        axes.set_xlabel(_labels([values.name])[0], **_literal())
-        axes.set_ylabel(_labels([label])[0], **_literal())
+            is_high, name = (partner > partner.mean()).to_numpy(), short_names([partner.name])[0]
+            high = _draw_means(axes, points[is_high], RED, not by_level)
+            low = _draw_means(axes, points[~is_high], BLUE, not by_level)
+            legend(axes, [high, low], [f"high {name}", f"low {name}"])
+        axes.set_xlabel(short_names([values.name])[0], **literal())
+        axes.set_ylabel(short_names([label])[0], **literal())
 
     return Drawing(draw, width=3.8, height=2.3)
 
@@ -65,7 +63,7 @@ def _by_level(axes: Axes, values: pd.Series) -> tuple[Floats, Floats]:
         places[values.isna()], labels = len(levels), [*labels, _GAP]
     is_long = sum(len(str(label)) + 2 for label in labels) > 40
     turn: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_long else {}
-    axes.set_xticks(range(len(labels)), _labels(labels), fontsize=8, **turn, **_literal())
+    axes.set_xticks(range(len(labels)), short_names(labels), fontsize=8, **turn, **literal())
     return places, places
 
 

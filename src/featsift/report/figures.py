@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-_BLUE, _GREY, _RED = "#1f6fb2", "#a9b1ba", "#c0392b"
+BLUE, GREY, RED = "#1f6fb2", "#a9b1ba", "#c0392b"
 _LONGEST_LABEL, _MOST_BARS = 28, 50
 _WIDE_FONTS = ("Noto Sans CJK", "PingFang", "Microsoft YaHei", "Arial Unicode", "WenQuanYi")
 
@@ -55,7 +55,7 @@ def ranking(summary: pd.DataFrame, title: str) -> Drawing:
     rows = summary[:_MOST_BARS]
 
     def draw(axes: Axes) -> None:
-        _bars(axes, rows["feature"], rows["score"], _BLUE)
+        draw_bars(axes, rows["feature"], rows["score"], BLUE)
         axes.set(title=title, xlabel="Score")
 
     return Drawing(draw, height=_bars_height(len(rows)))
@@ -64,14 +64,14 @@ def ranking(summary: pd.DataFrame, title: str) -> Drawing:
 def curve(points: pd.DataFrame, k: int, metric: str, chance: float | None = None) -> Drawing:
     def draw(axes: Axes) -> None:
         ks, scores, sds = points["k"], points["score"], points["sd"]
-        axes.fill_between(ks, scores - sds, scores + sds, color=_BLUE, alpha=0.15, linewidth=0)
-        axes.plot(ks, scores, "o-", color=_BLUE, markersize=3, label="mean ± sd over folds")
-        axes.axvline(k, color=_RED, linewidth=1, label=f"chosen: {k}")
+        axes.fill_between(ks, scores - sds, scores + sds, color=BLUE, alpha=0.15, linewidth=0)
+        axes.plot(ks, scores, "o-", color=BLUE, markersize=3, label="mean ± sd over folds")
+        axes.axvline(k, color=RED, linewidth=1, label=f"chosen: {k}")
         if chance is not None:
-            axes.axhline(chance, color=_GREY, linestyle="--", label="chance")
+            axes.axhline(chance, color=GREY, linestyle="--", label="chance")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlabel("Number of columns")
-        axes.set_ylabel(metric, **_literal())
+        axes.set_ylabel(metric, **literal())
         axes.legend(frameon=False)
 
     return Drawing(draw)
@@ -79,8 +79,8 @@ def curve(points: pd.DataFrame, k: int, metric: str, chance: float | None = None
 
 def frequency(columns: pd.DataFrame) -> Drawing:
     def draw(axes: Axes) -> None:
-        colours = np.where(columns["chosen"], _BLUE, _GREY)
-        _bars(axes, columns["feature"], columns["frequency"], colours)
+        colours = np.where(columns["chosen"], BLUE, GREY)
+        draw_bars(axes, columns["feature"], columns["frequency"], colours)
         axes.set(xlim=(0, 1), xlabel="Share of resamples (blue: chosen)")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
 
@@ -90,11 +90,11 @@ def frequency(columns: pd.DataFrame) -> Drawing:
 def redundancy(matrix: pd.DataFrame) -> Drawing:
     def draw(axes: Axes) -> None:
         cells = axes.pcolormesh(matrix.to_numpy(), vmin=0, vmax=1, cmap="Blues")
-        centres, labels = np.arange(len(matrix)) + 0.5, _labels(matrix.index)
+        centres, labels = np.arange(len(matrix)) + 0.5, short_names(matrix.index)
         numbers = [str(rank + 1) for rank in range(len(matrix))]
         axes.set_xticks(centres, numbers, fontsize=8)
         labels = [f"{label}  {number}" for label, number in zip(labels, numbers, strict=True)]
-        axes.set_yticks(centres, labels, fontsize=8, **_literal())
+        axes.set_yticks(centres, labels, fontsize=8, **literal())
         axes.invert_yaxis()
         axes.figure.colorbar(cells, ax=axes, label="Association")
 
@@ -112,9 +112,9 @@ def lines(points: pd.DataFrame, x: str, y: str, by: str, title: object, y_label:
         ]
         legend(axes, drawn, [name for name, _ in groups])
         axes.set_xlabel(x)
-        axes.set_ylabel(y_label, **_literal())
+        axes.set_ylabel(y_label, **literal())
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_title(_labels([title])[0], **_literal())
+        axes.set_title(short_names([title])[0], **literal())
 
     return Drawing(draw, width=4.8)
 
@@ -123,15 +123,15 @@ def legend(
     axes: Axes | Figure | SubFigure, handles: Sequence[Any], names: Iterable[object], **place: Any
 ) -> None:
     for text in axes.legend(
-        handles, _labels(names), frameon=False, fontsize=8, **place
+        handles, short_names(names), frameon=False, fontsize=8, **place
     ).get_texts():
-        text.set(**_literal())
+        text.set(**literal())
 
 
-def _bars(axes: Axes, names: Iterable[object], lengths: Any, colour: Any) -> None:
+def draw_bars(axes: Axes, names: Iterable[object], lengths: Any, colour: Any) -> None:
     places = np.arange(len(lengths))
     axes.barh(places, lengths, color=colour)
-    axes.set_yticks(places, _labels(names), fontsize=9, **_literal())
+    axes.set_yticks(places, short_names(names), fontsize=9, **literal())
     axes.set_ylim(len(places) - 0.4, -0.6)
 
 
@@ -139,7 +139,7 @@ def _bars_height(n_bars: int) -> float:
     return max(2.0, 0.9 + 0.2 * n_bars)
 
 
-def _labels(names: Iterable[object]) -> list[str]:
+def short_names(names: Iterable[object]) -> list[str]:
     """Names cut to length, without the control characters that SVG cannot hold."""
     texts = (
         "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in str(name))
@@ -152,7 +152,7 @@ def _labels(names: Iterable[object]) -> list[str]:
 
 
 @cache
-def _literal() -> dict[str, Any]:
+def literal() -> dict[str, Any]:
     """Properties under which users' text is drawn as it is, in any script that has a font."""
     installed = sorted(font_manager.get_font_names())
     wide = [name for name in installed if name.startswith(_WIDE_FONTS)]

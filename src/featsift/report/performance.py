@@ -7,7 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from featsift.report.figures import _BLUE, _GREY, _RED, Drawing, _bars, _labels, _literal, legend
+from featsift.report.figures import (
+    BLUE,
+    GREY,
+    RED,
+    Drawing,
+    draw_bars,
+    legend,
+    literal,
+    short_names,
+)
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.table.sample import spread_rows
 
@@ -19,7 +28,7 @@ def roc(flags: Mask, chances: Floats, weights: Floats, names: Sequence[Any]) -> 
     """A curve for each column of `flags`, against all the other rows."""
 
     def draw(axes: Axes) -> None:
-        axes.plot([0, 1], [0, 1], "--", color=_GREY, linewidth=1)
+        axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
         shown = np.flatnonzero(flags.any(axis=0) & ~flags.all(axis=0))
         shown = np.sort(shown[np.argsort(-flags.sum(axis=0)[shown], kind="stable")[:_MOST_CURVES]])
         lines = []
@@ -41,14 +50,14 @@ def calibration(flags: Mask, chances: Floats, weights: Floats) -> Drawing:
         n_bins = int(np.clip(len(chances) // 20, 3, 10))
         even = np.minimum(said * n_bins, n_bins - 1).astype(np.int64)
         is_narrow = np.ptp(np.quantile(said, [0.1, 0.9])) < 0.5 and chances.shape[1] == 1
-        bins = _bins(said, n_bins) if is_narrow else even
+        bins = rank_bins(said, n_bins) if is_narrow else even
         sizes, x, y = _means(bins, weight, said, flags.ravel())
         eased = (y * sizes + 2) / (sizes + 4)  # Agresti and Coull's interval.
         reach = 1.96 * np.sqrt(eased * (1 - eased) / (sizes + 4))
         top = min(1, 1.1 * max(x.max(), (eased + reach).max()))
-        axes.plot([0, top], [0, top], "--", color=_GREY, linewidth=1)
-        axes.vlines(x, (eased - reach).clip(0), (eased + reach).clip(max=1), color=_BLUE, alpha=0.5)
-        axes.plot(x, y, "o-", color=_BLUE, markersize=4)
+        axes.plot([0, top], [0, top], "--", color=GREY, linewidth=1)
+        axes.vlines(x, (eased - reach).clip(0), (eased + reach).clip(max=1), color=BLUE, alpha=0.5)
+        axes.plot(x, y, "o-", color=BLUE, markersize=4)
         axes.set(xlabel="Predicted probability", ylabel="Observed share (95% interval)")
 
     return Drawing(draw, _WIDTH, _HEIGHT)
@@ -61,7 +70,7 @@ def recall(truth: Ints, answers: Ints, weights: Floats, names: Sequence[Any]) ->
     shown = np.sort(np.argsort(shares, kind="stable")[:_MOST_BARS])
 
     def draw(axes: Axes) -> None:
-        _bars(axes, [names[j] for j in classes[shown]], shares[shown], _BLUE)
+        draw_bars(axes, [names[j] for j in classes[shown]], shares[shown], BLUE)
         for place, j in enumerate(shown):
             text = f"{shares[j]:.0%} of {sizes[j]:,}"
             axes.text(shares[j] + 0.02, place, text, va="center", fontsize=8)
@@ -74,12 +83,12 @@ def recall(truth: Ints, answers: Ints, weights: Floats, names: Sequence[Any]) ->
 def agreement(truth: Floats, answers: Floats, weights: Floats) -> Drawing:
     def draw(axes: Axes) -> None:
         shown = spread_rows(len(truth), min(len(truth), _MOST_POINTS))
-        axes.plot(answers[shown], truth[shown], ".", color=_GREY, markersize=3)
-        bins = _bins(answers, int(np.clip(len(truth) // 15, 2, 10)))
+        axes.plot(answers[shown], truth[shown], ".", color=GREY, markersize=3)
+        bins = rank_bins(answers, int(np.clip(len(truth) // 15, 2, 10)))
         _, x, y = _means(bins, weights, answers, truth)
         ends = [answers[shown].min(), answers[shown].max()]
-        axes.plot(ends, ends, "--", color=_RED, linewidth=1, label="perfect")
-        axes.plot(x, y, "o-", color=_BLUE, markersize=4, label="mean per bin")
+        axes.plot(ends, ends, "--", color=RED, linewidth=1, label="perfect")
+        axes.plot(x, y, "o-", color=BLUE, markersize=4, label="mean per bin")
         axes.legend(frameon=False, fontsize=8)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.set(xlabel="Predicted", ylabel="Observed")
@@ -90,7 +99,7 @@ def agreement(truth: Floats, answers: Floats, weights: Floats) -> Drawing:
 def survival_by_risk(times: Floats, events: Mask, risks: Floats, weights: Floats) -> Drawing:
     def draw(axes: Axes) -> None:
         names = ["low risk", "middle", "high risk"]
-        kaplan_meier(axes, times, events, weights, _bins(risks, 3), names)
+        kaplan_meier(axes, times, events, weights, rank_bins(risks, 3), names)
 
     return Drawing(draw, _WIDTH, _HEIGHT)
 
@@ -121,17 +130,17 @@ def periods(both: Floats, metric: str) -> Drawing:
 
     def draw(axes: Axes) -> None:
         places = np.arange(1, len(scores) + 1)
-        axes.plot(places, scores, "o-", color=_BLUE, label="model")
-        axes.plot(places, chances, "--", color=_GREY, label="chance")
+        axes.plot(places, scores, "o-", color=BLUE, label="model")
+        axes.plot(places, chances, "--", color=GREY, label="chance")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlabel("Test period, earliest first")
-        axes.set_ylabel(_labels([metric])[0], **_literal())
+        axes.set_ylabel(short_names([metric])[0], **literal())
         axes.legend(frameon=False, fontsize=8)
 
     return Drawing(draw, _WIDTH, _HEIGHT)
 
 
-def _bins(values: Floats, count: int) -> Ints:
+def rank_bins(values: Floats, count: int) -> Ints:
     """Of about equal size. Equal values share one."""
     cuts = np.quantile(values, np.arange(1, count) / count, method="lower")
     return np.asarray(np.searchsorted(cuts, values))

@@ -11,8 +11,9 @@ from featsift.diagnostics.checks import Check
 from featsift.files.labels import tidy_labels
 from featsift.files.notes import Notes
 from featsift.files.options import FileOptions
-from featsift.files.parts import has_parts, parts_of, read_some, write_parts
+from featsift.files.parts import has_parts, parts_of, read_some
 from featsift.files.read import Excerpt
+from featsift.files.write import write_parts
 from featsift.jobs.predict.forecast import beside
 from featsift.jobs.predict.validation import Validation
 from featsift.jobs.select.input_files import Wanted, inherited_options, read_new
