@@ -1,5 +1,6 @@
 """A column of cells becomes numbers, dates, flags or text. Each distinct cell is read once."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,7 @@ import pandas as pd
 
 from featsift.files.dates import AmbiguousDate, clock_seconds, date_parts, parse_dates
 from featsift.files.formulas import unescape
-from featsift.files.grid import Cells
+from featsift.files.grid import Cells, as_list
 from featsift.files.notes import Notes
 from featsift.files.numbers import (
     CODE,
@@ -23,12 +24,12 @@ from featsift.files.numbers import (
     parse_number,
 )
 from featsift.files.options import FileOptions, option
-from featsift.runtime.arrays import Mask
-from featsift.table.names import fold, listing, tidy
+from featsift.runtime.arrays import Ints, Mask
+from featsift.table.names import INVISIBLE, fold, listing, tidy
 
 _FLAGS = {"true": True, "false": False}
 _PROBE = 60  # Cells tried before a whole column is parsed as numbers or dates.
-_FEW, _RARE = 10, 0.05
+_FEW, _RARE, _MANY_ROWS = 10, 0.05, 5_000
 TEXT = pd.StringDtype(na_value=np.nan)
 
 
@@ -48,17 +49,18 @@ class Column:
 
     def __init__(self, name: str, found: Cells, style: Style) -> None:
         self.name, self.style = name, style
-        self.written, self.codes, self._array = found
-        if (joined := "".join(self.written)).isascii() and "'" not in joined:
-            self.cells = list(map(str.strip, self.written))
-        else:
-            self.cells = [unescape(tidy(cell)) for cell in self.written]
+        self._found, self.written = found, found.distinct
+        self.cells = self.written if found.is_tidy else _tidied(self.written)
         gaps = GAPS.union(style.options.missing) if style.options.missing else GAPS
         self.is_filled, self.filled = [True] * len(self.cells), self.cells
         if not gaps.isdisjoint(self.cells):
             self.is_filled = [cell not in gaps for cell in self.cells]
             self.filled = list(compress(self.cells, self.is_filled))
         self.mark: str | None = None
+
+    @property
+    def codes(self) -> Ints:
+        return self._found.codes
 
     def typed(self) -> Any:
         if not self.filled:
@@ -80,10 +82,11 @@ class Column:
         return self.text() if values is None else values
 
     def text(self, gaps: frozenset[str] = GAPS_IN_TEXT) -> Any:
-        gaps = gaps.union(self.style.options.missing)
-        has_gaps = self.filled is not self.cells and not gaps.isdisjoint(self.cells)
-        if self._array.dtype == TEXT and self.cells == self.written and not has_gaps:
-            return self._array
+        gaps, array = gaps.union(self.style.options.missing), self._found.array
+        if array.dtype == TEXT and self.cells == self.written:
+            spelled = () if self.filled is self.cells else gaps.intersection(self.cells)
+            if not spelled or (spelled == {""} and array.isna().any()):
+                return array
         return pd.array([None if c in gaps else c for c in self.cells], TEXT).take(self.codes)
 
     def verbatim(self) -> Any:
@@ -220,6 +223,33 @@ class Column:
         return ValueError(
             f"In column {self.name!r}, {self.style.place(row)}, {listing([cell])} {fault}."
         )
+
+
+def free_text(found: Cells, options: FileOptions) -> Any:
+    """A long column of many different words, such as ids, without a look at each; else None."""
+    array = found.array
+    if len(array) < _MANY_ROWS or not found.is_tidy or array.dtype != TEXT:
+        return None
+    probe = list(dict.fromkeys(as_list(array[:: len(array) // (2 * _PROBE)])))
+    if len(probe) <= _PROBE or any(
+        is_number(cell) or date_parts(cell) or not np.isnan(clock_seconds(cell))
+        for cell in probe[::4]
+    ):
+        return None
+    is_gap = array.isin([*GAPS_IN_TEXT, *options.missing])
+    return pd.Series(array).mask(is_gap).array if is_gap.any() else array
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    """Most text needs only stripping, which one look at all of it shows."""
+    joined = "\n".join(cells)
+    if "'" in joined or not (joined.isascii() or _is_plain_unicode(joined)):
+        return [unescape(tidy(cell)) for cell in cells]
+    return list(map(str.strip, cells))
+
+
+def _is_plain_unicode(text: str) -> bool:
+    return unicodedata.is_normalized("NFC", text) and not any(chr(c) in text for c in INVISIBLE)
 
 
 @lru_cache(maxsize=4096)

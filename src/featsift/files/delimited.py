@@ -7,9 +7,9 @@ from itertools import chain, compress, islice
 import numpy as np
 import pandas as pd
 
-from featsift.files.cells import Column, Style
+from featsift.files.cells import Column, Style, free_text
 from featsift.files.formulas import unescape
-from featsift.files.grid import Grid, grid_of, make_grid
+from featsift.files.grid import Grid, as_list, grid_of, make_grid
 from featsift.files.layout import find_layout, find_separator, head_of, rows_of
 from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
 from featsift.files.options import option
@@ -74,7 +74,7 @@ def _typed(
     if has_row_names and "" in header:
         unnamed = [j for j in kept if not header[j]]
         cells = grid.parse(unnamed, set(unnamed), None)[1]
-        kept = [j for j in kept if header[j] or any(map(str.strip, cells[j][0]))]
+        kept = [j for j in kept if header[j] or any(map(str.strip, cells[j].distinct))]
         if kept and not header[kept[0]]:
             index = _row_names(Column("", cells[kept[0]], style))
             kept = kept if index is None else kept[1:]
@@ -123,14 +123,22 @@ def _columns(
     if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
         cells |= grid.parse(inexact, set(inexact), None)[1]
         numbers = numbers.drop(columns=inexact)
+    typed = {j: text for j in cells if (text := free_text(cells[j], request.options)) is not None}
+    if request.wanted is None:
+        cells = {j: found for j, found in cells.items() if j not in typed}
     if style.mark is None:
-        texts = (found.distinct for j, found in cells.items() if name_of[j] not in as_text)
+        texts = (
+            found.distinct
+            for j, found in cells.items()
+            if name_of[j] not in as_text and j not in typed
+        )
         texts = (each for each in texts if "." in (joined := "".join(each)) or "," in joined)
         style = replace(style, mark=decimal_mark(map(str.strip, chain.from_iterable(texts))))
 
     columns = {j: Column(name_of[j], cells[j], style) for j in sorted(cells)}
-    typed = {}
     for j, column in columns.items():
+        if j in typed:
+            continue
         try:
             typed[j] = column.text() if column.name in as_text else column.typed()
         except ValueError as doubt:
@@ -146,7 +154,11 @@ def _columns(
         request.verbatim.update(
             {name: columns[j].verbatim() for name, (j, *others) in groups.items() if not others}
         )
-    return pd.concat([numbers, pd.DataFrame(typed, copy=False)], axis=1) if typed else numbers
+    return (
+        pd.concat([numbers, pd.DataFrame(dict(sorted(typed.items())), copy=False)], axis=1)
+        if typed
+        else numbers
+    )
 
 
 def _wordy(grid: Grid, style: Style) -> set[int]:
@@ -193,10 +205,8 @@ def _turned(
         request.notes.add("Left out columns that describe features: {}.", *left_out)
     samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
-    written, codes, _ = (
-        cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
-    )
-    names = [unescape(tidy(written[code])) or f"x{i}" for i, code in enumerate(codes.tolist())]
+    found = cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
+    names = [unescape(tidy(cell)) or f"x{i}" for i, cell in enumerate(as_list(found.array))]
     groups = request.plan(names, "row", list(map(int, grid.lines)))
     as_text = match_names(request.options.text, names)
     if request.wanted is None and not as_text and not any(j in cells for j in samples):

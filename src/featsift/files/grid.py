@@ -8,8 +8,9 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,12 @@ from featsift.files.notes import Notes
 from featsift.files.numbers import GAPS
 from featsift.files.options import FileOptions, option
 from featsift.files.source import WAY_OUT, parsing
-from featsift.runtime.arrays import Ints
+from featsift.runtime.arrays import Array, Ints, Mask
 from featsift.runtime.memory import require_memory
 
-_QUOTE, _NEWLINE, _SPACE, _ZERO = b'"\n 0'
-_BLOCK = 2**18
+_QUOTE, _NEWLINE, _SPACE, _ZERO, _APOSTROPHE = b"\"\n 0'"
+_BLOCK = 2**18  # Its masks stay in the cache.
+_USUAL_GAPS = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "?")
 _BYTES_PER_CELL = 32  # The parser's two offsets, its result, and our copy of that.
 # Some versions of the parser keep 17 digits, and count the zeros of 0.00000000000000000012 too.
 _TINY = re.compile(rb"00000(?<=0[.,]00000)(?=[0-9]{12})(?=0*[1-9])")
@@ -35,23 +37,42 @@ _TOTAL = re.compile(
 )
 
 
-class Cells(NamedTuple):
-    """`distinct[codes]` are a column's cells. `array` holds them too, as the parser gave them."""
+@dataclass(frozen=True)
+class Cells:
+    """`distinct[codes]` are a column's cells. In the parser's `array`, an empty one may be NaN.
 
-    distinct: list[str]
-    codes: Ints
+    If it `is_tidy`, its text is ASCII, without outer spaces or leading apostrophes.
+    """
+
     array: Any
+    is_tidy: bool
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return as_list(self.array.unique())
+
+    @cached_property
+    def codes(self) -> Ints:
+        return np.asarray(self.array.factorize(use_na_sentinel=False)[0])
+
+
+def as_list(array: Any) -> list[str]:
+    return [cell if type(cell) is str else "" for cell in np.asarray(array, object).tolist()]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Every row of `data` has `width` cells. `coded` columns have 007, or a tiny number."""
+    """Every row of `data` has `width` cells.
+
+    `coded` columns have 007, or a tiny number. `untidy` ones are as `Cells` has it.
+    """
 
     data: bytes
     sep: str
     width: int
     lines: Sequence[int] | Ints
     coded: set[int]
+    untidy: set[int]
 
     def parse(
         self,
@@ -61,18 +82,21 @@ class Grid:
         gaps: Sequence[float] = (),
     ) -> tuple[pd.DataFrame, dict[int, Cells]]:
         """The columns that are plain numbers under the decimal mark, and the others' cells."""
+        # Gaps by column spare text a second parse, but cost the parser time for each spelling.
+        is_wordy = 5 * len(as_cells) > len(columns)
+        spelled = {j: [""] if j in as_cells else _USUAL_GAPS for j in columns} if is_wordy else GAPS
         # With the mark unknown, no fraction must pass for a plain number.
-        frame = self._read(columns, decimal=mark or "\x01", na_values=GAPS)
+        frame = self._read(columns, decimal=mark or "\x01", na_values=spelled)
         dtypes = zip(frame.columns, frame.dtypes, strict=True)
         left = [j for j, dtype in dtypes if j in as_cells or dtype.kind not in "if"]
         # The parser is several times faster at finding text than at being told of it. So only what
         # it changed is read again: first text with gaps, then what it took for numbers or flags.
-        cells = _texts(frame[left])
+        cells = self._texts(frame, left, as_cells if is_wordy else ())
         for settings in ({}, {"dtype": object}):
             left = [j for j in left if j not in cells]
             if any(settings or frame[j].dtype.kind == "O" for j in left):
-                cells |= _texts(self._read(left, na_filter=False, **settings))
-        frame = frame.drop(columns=list(cells)) if cells else frame
+                cells |= self._texts(self._read(left, na_filter=False, **settings), left, ())
+        frame = frame[[j for j in frame.columns.tolist() if j not in cells]] if cells else frame
         return frame.mask(frame.isin(gaps)) if gaps else frame, cells
 
     def _read(self, columns: Sequence[int], **settings: Any) -> pd.DataFrame:
@@ -83,23 +107,25 @@ class Grid:
                 header=None,
                 usecols=columns if len(columns) < self.width else None,
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=bool(self.untidy),
                 skip_blank_lines=False,
                 low_memory=False,
                 **settings,
             )
 
-
-def _texts(frame: pd.DataFrame) -> dict[int, Cells]:
-    """The columns that hold nothing but text."""
-    found = {}
-    for j, column in frame.items():
-        if column.dtype.kind == "O":
-            codes, distinct = column.array.factorize()
-            cells = np.asarray(distinct, object)
-            if codes.min() >= 0 and infer_dtype(cells) == "string":
-                found[j] = Cells(cells.tolist(), codes, column.array)
-    return found
+    def _texts(
+        self, frame: pd.DataFrame, columns: list[int], with_gaps: Collection[int]
+    ) -> dict[int, Cells]:
+        """Those that hold nothing but text. In columns `with_gaps`, a NaN was an empty cell."""
+        found = {}
+        for j in columns:
+            array = frame[j].array
+            is_text = isinstance(array.dtype, pd.StringDtype) or (
+                array.dtype.kind == "O" and infer_dtype(np.asarray(array)) == "string"
+            )
+            if is_text and (j in with_gaps or not array.isna().any()):
+                found[j] = Cells(array, j not in self.untidy)
+        return found
 
 
 def make_grid(
@@ -115,14 +141,13 @@ def make_grid(
     start = 0
     for _ in range(above):
         start = data.index(b"\n", start) + 1
-    body = data[start:].rstrip(b"\n")
+    end = len(data.rstrip(b"\n")) if data.endswith(b"\n\n") else len(data) - data.endswith(b"\n")
+    body = b"".join([memoryview(data)[start:end], b"\n"])  # One copy, where slices make three.
     if seeks_totals:
         body = _without_totals(body, sep, header, above, options, notes)
-    body += b"\n"
-    has_empty_row = re.compile(rb'\n[%s "\t]*\n' % re.escape(sep.encode())).search
     is_plain = sep != " " and not any(row > above for row in options.skip_rows)
-    is_plain = is_plain and not has_empty_row(body) and not next(rows_of(body, sep)).is_empty
-    if is_plain and (grid := _scan(body, sep, len(header), above)):
+    is_plain = is_plain and not next(rows_of(body, sep)).is_empty
+    if is_plain and (grid := _scan(body, sep, len(header), above, takes_empty_rows=False)):
         return grid
     rows = _even_rows(body, sep, header, above, options, notes)
     return grid_of(((row.first, row.cells) for row in rows), len(header))
@@ -134,59 +159,100 @@ def grid_of(numbered_rows: Iterable[tuple[int, Sequence[str]]], width: int) -> G
     for line, cells in numbered_rows:
         writer.writerow(cells)
         lines.append(line)
-    grid = _scan(text.getvalue().encode(), ",", width, 0) if lines else None
+    grid = _scan(text.getvalue().encode(), ",", width, 0, True) if lines else None
     if grid is None:
         raise ValueError("It has no rows of data.")
-    return Grid(grid.data, ",", width, lines, grid.coded)
+    return replace(grid, lines=lines)
 
 
-def _scan(body: bytes, sep: str, width: int, above: int) -> Grid | None:
+def _scan(body: bytes, sep: str, width: int, above: int, takes_empty_rows: bool) -> Grid | None:
     """The grid, if quotes only enclose whole cells and all rows are `width` cells wide."""
-    separator = ord(sep)
-    marked = bytearray(b"\n" + (_TINY.sub(b"\0", body) if b"00000" in body else body))
-    chars = np.frombuffer(marked, np.uint8)
-    if b'"' in body:
-        quotes = np.flatnonzero(chars == _QUOTE)
-        before = chars[quotes[::2] - 1]
-        before = np.where(before == _SPACE, chars[quotes[::2] - 2] * (sep != " "), before)
-        may_border = np.isin(np.arange(256), [separator, _NEWLINE, _QUOTE])
-        if len(quotes) % 2 or not may_border[np.r_[before, chars[quotes[1::2] + 1]]].all():
+    empty_row = re.compile(rb'\n[%s "\t]*\n' % re.escape(sep.encode()))
+    coded, untidy = np.zeros((2, width), bool)
+    lines, line, column, is_quoted = [np.array([above + 1])], above + 1, 0, False
+    for block in _blocks(body):
+        chars = np.frombuffer(block, np.uint8)
+        is_newline, is_quote = chars == _NEWLINE, chars == _QUOTE
+        is_border = is_newline | is_quote | (chars == ord(sep))
+        is_blank = is_border | (chars <= _SPACE)
+        may_be_empty = is_newline[:-2] & is_blank[1:-1] & (is_newline[1:-1] | is_blank[2:])
+        if not takes_empty_rows and may_be_empty.any() and empty_row.search(block):
             return None
-    for start in range(0, len(chars), _BLOCK):  # Leading zeros become NUL, which text never has.
-        block = chars[start : start + _BLOCK + 2]
-        opens = (block[:-2] == separator) | (block[:-2] <= _QUOTE)
-        block[1:-1][opens & (block[1:-1] == _ZERO) & (block[2:] - _ZERO < 10)] = 0
 
-    others = bytes(set(range(256)) - {0, separator, _NEWLINE, _QUOTE})
-    outline = np.frombuffer(marked.translate(None, others).replace(b'""', b""), np.uint8)[1:]
-    is_newline = outline == _NEWLINE
-    ends_cell = is_newline | (outline == separator)
-    if (is_quote := outline == _QUOTE).any():
-        ends_cell &= ~np.logical_xor.accumulate(is_quote)
-    ends_row = np.flatnonzero(is_newline[ends_cell])
-    if (np.diff(ends_row, prepend=-1) != width).any():
+        ends = np.flatnonzero(is_border)[1:]
+        if is_quoted or is_quote.any():
+            marks = is_quote[ends]
+            quotes = ends[np.flatnonzero(marks)]
+            opening, closing = quotes[int(is_quoted) :: 2], quotes[1 - is_quoted :: 2]
+            before = opening - 1 - (chars[opening - 1] == _SPACE)
+            if not (is_border[before].all() and is_border[closing + 1].all()):
+                return None
+            is_inside = np.logical_xor.accumulate(marks) ^ is_quoted
+            ends, is_quoted = ends[np.flatnonzero(~(marks | is_inside))], bool(is_inside[-1])
+        newlines, row_ends = np.flatnonzero(is_newline), ends[width - 1 - column :: width]
+        if not np.array_equal(newlines[1:], row_ends) and not np.array_equal(
+            ends[is_newline[ends]], row_ends
+        ):
+            return None
+        lines.append(line + newlines.searchsorted(row_ends))
+
+        faults = _coded(block, chars, is_blank), _untidy(chars, is_border, is_blank)
+        for found, is_faulty in zip((coded, untidy), faults, strict=True):
+            if is_faulty.any():
+                cells = np.logical_or.reduceat(is_faulty, np.r_[0, ends - 1])
+                found[(column + np.flatnonzero(cells)) % width] = True
+        line, column = line + len(newlines) - 1, (column + len(ends)) % width
+    if is_quoted:
         return None
-    require_memory(_BYTES_PER_CELL * len(ends_row) * width + len(body), "Reading it", WAY_OUT)
-    lines = above + 1 + np.r_[0, np.flatnonzero(ends_cell[is_newline])[:-1] + 1]
-    zeros = np.flatnonzero(outline[ends_cell | (outline == 0)] == 0)
-    coded = np.flatnonzero(np.bincount((zeros - np.arange(len(zeros))) % width))
-    return Grid(body, sep, width, lines, set(coded.tolist()))
+    starts = np.concatenate(lines)[:-1]
+    require_memory(_BYTES_PER_CELL * len(starts) * width + len(body), "Reading it", WAY_OUT)
+    return Grid(
+        body, sep, width, starts, *(set(np.flatnonzero(f).tolist()) for f in (coded, untidy))
+    )
+
+
+def _blocks(body: bytes) -> Iterator[bytes]:
+    """Whole lines, with a byte on either side so that each of theirs has two neighbours."""
+    start = 0
+    while start < len(body):
+        stop = body.find(b"\n", start + _BLOCK) + 1 or len(body)
+        yield b"".join([b"\n", memoryview(body)[start:stop], b"x"])
+        start = stop
+
+
+def _coded(block: bytes, chars: Array, is_blank: Mask) -> Mask:
+    """For each inner byte, whether it is a leading zero or starts a tiny number's zeros."""
+    is_zero = chars == _ZERO
+    found: Mask = is_blank[:-2] & is_zero[1:-1] & (chars[2:] - _ZERO < 10)
+    pairs = is_zero[:-1] & is_zero[1:]
+    if (pairs[:-3] & pairs[2:-1] & pairs[3:]).any():
+        found[[tiny.start() for tiny in _TINY.finditer(block)]] = True
+    return found
+
+
+def _untidy(chars: Array, is_border: Mask, is_blank: Mask) -> Mask:
+    """For each inner byte, whether `tidy` or `unescape` might change it."""
+    inner, is_space = chars[1:-1], (is_blank ^ is_border)[1:-1]
+    is_outer = is_space & (is_border[:-2] | is_border[2:])
+    return np.asarray(is_outer | (inner > 127) | (is_border[:-2] & (inner == _APOSTROPHE)))
 
 
 def _without_totals(
     body: bytes, sep: str, header: list[str], above: int, options: FileOptions, notes: Notes
 ) -> bytes:
     """Without a last row whose first words are a label such as Total, seen nowhere above."""
-    filled = body.rstrip(sep.encode() + b"\n ")
-    end = filled.rfind(b"\n")
-    last = filled[end + 1 :]
+    stop, blank = len(body), sep.encode() + b"\n "
+    while stop and body[stop - 1] in blank:
+        stop -= 1
+    end = body.rfind(b"\n", 0, stop)
+    last = body[end + 1 : stop]
     for name, cell in zip(header, next(rows_of(last + b"\n", sep)).cells, strict=False):
         label = cell.strip().rstrip(":")
         is_total = _TOTAL.fullmatch(label) and name.strip() not in options.text
-        if is_total and end > 0 and label.encode() not in (rest := filled[:end]):
+        if is_total and end > 0 and label.encode() not in (rest := body[: end + 1]):
             if last.count(b'"') % 2:
                 break
-            line = above + rest.count(b"\n") + 2
+            line = above + rest.count(b"\n") + 1
             notes.add(
                 f"Left out row {line}, {label!r}, as a row of totals. To keep it, name "
                 f"{name.strip()!r} in {option('text')}."

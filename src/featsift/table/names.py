@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from featsift.runtime.options import nearest
 
-_INVISIBLE = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None}
+INVISIBLE = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None}
 _MOST_LISTED, _LONGEST_SHOWN = 5, 60
 
 
 def tidy(text: str) -> str:
     """Without the differences that nobody sees: outer spaces, and how accents are stored."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+        text = unicodedata.normalize("NFC", text).translate(INVISIBLE)
     return text.strip()
 
 
