@@ -22,7 +22,20 @@ MIXED = (*NUMBERS, "50000 x 20 mixed")
 SHEETS = ("20 x 10000", "10000 x 20 mixed")  # Writing larger workbooks would take minutes.
 
 
+TEXT = ("50000 x 40 levels", "50000 x 20 ids", "500 x 2000 levels")
+
+
+def words(workload):
+    """All text, with 5% gaps: eight levels, or ids that hardly ever repeat."""
+    rng, (n_rows, _, n_columns, kind) = np.random.default_rng(0), workload.split()
+    codes = rng.integers(8 if kind == "levels" else 10**9, size=(int(n_rows), int(n_columns)))
+    frame = pd.DataFrame(codes).map("word-{:x}".format).mask(rng.random(codes.shape) < 0.05)
+    return frame.add_prefix("c").assign(y=codes[:, 0] % 2)
+
+
 def table(workload):
+    if workload in TEXT:
+        return words(workload)
     X, y = generate(*map(int, workload.split()[::2]))
     frame = pd.DataFrame(X.round(4)).add_prefix("c")
     if workload.endswith("mixed"):
@@ -96,3 +109,6 @@ JOBS = [
     )
     for suffix, (peer, *_) in FORMATS.items()
 ]
+JOBS.append(
+    Job("Read csv of text", "pandas", TEXT, partial(against_the_library, "csv"), (0.4, 0.4))
+)

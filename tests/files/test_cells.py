@@ -1,9 +1,14 @@
 """Numbers, dates, gaps and text as people write them."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+
+from featsift.files import grid
+from featsift.files.masks import counter, odd_so_far
 
 
 @pytest.fixture
@@ -29,6 +34,31 @@ def column(read):
 )
 def test_numbers(column, cells, expected):
     assert_array_equal(column(cells), expected)
+
+
+@pytest.mark.parametrize("n_numbers", [1, 40])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_one_odd_cell_is_found_in_a_long_column_of_ids(read, monkeypatch, n_numbers, quoting):
+    monkeypatch.setattr(grid, "_BLOCK", 999)  # Quoted line breaks then span blocks.
+    ids = [f"id-{i:x}" for i in range(6000)]
+    odd = {"": None, "N/A": None, "NA": "NA", " a": "a", "b\t": "b", "e\u0301": "é", "'=1": "=1"}
+    written = {f"c{j}": [*ids[:4001], cell, *ids[4002:]] for j, cell in enumerate(odd)}
+    written |= {"lines": [f'a,\n"{i}"\nb' for i in ids], "code": ["7"] * 5999 + ["007"]}
+    written |= {f"n{j}": ["1.5"] * 5999 + ["n.a."] for j in range(n_numbers)}
+    frame = read(pd.DataFrame(written).to_csv(index=False, quoting=quoting))
+    cells = frame.astype(object).where(frame.notna(), None)
+    assert cells.iloc[4001, : len(odd)].tolist() == list(odd.values())
+    assert cells.iloc[-1, len(odd) + 1 :].tolist() == ["007", *[None] * n_numbers]
+    assert frame["lines"].tolist() == written["lines"]
+    assert (ids[:4001] == frame.iloc[:4001, : len(odd)].T).all(axis=None)
+    assert frame["n0"].dtype == float
+
+
+@pytest.mark.parametrize("length", [1, 63, 64, 65, 128, 1000])
+def test_running_counts_equal_numpys(length):
+    mask = np.random.default_rng(length).random(length) < 0.4
+    assert odd_so_far(mask).tolist() == np.logical_xor.accumulate(mask).tolist()
+    assert counter(mask)(np.arange(length + 1)).tolist() == [0, *mask.cumsum()]
 
 
 def test_floats_are_read_to_the_last_digit(column):

@@ -29,7 +29,7 @@ from featsift.table.names import INVISIBLE, fold, listing, tidy
 
 _FLAGS = {"true": True, "false": False}
 _PROBE = 60  # Cells tried before a whole column is parsed as numbers or dates.
-_FEW, _RARE, _MANY_ROWS = 10, 0.05, 5_000
+_FEW, _RARE = 10, 0.05
 TEXT = pd.StringDtype(na_value=np.nan)
 
 
@@ -225,19 +225,16 @@ class Column:
         )
 
 
-def free_text(found: Cells, options: FileOptions) -> Any:
-    """A long column of many different words, such as ids, without a look at each; else None."""
+def is_free_text(found: Cells, options: FileOptions) -> bool:
+    """Whether it has many different words, such as ids, that need no look at each."""
     array = found.array
-    if len(array) < _MANY_ROWS or not found.is_tidy or array.dtype != TEXT:
-        return None
+    if not found.is_tidy or array.dtype != TEXT or options.missing:
+        return False
     probe = list(dict.fromkeys(as_list(array[:: len(array) // (2 * _PROBE)])))
-    if len(probe) <= _PROBE or any(
+    return len(probe) > _PROBE and not any(
         is_number(cell) or date_parts(cell) or not np.isnan(clock_seconds(cell))
         for cell in probe[::4]
-    ):
-        return None
-    is_gap = array.isin([*GAPS_IN_TEXT, *options.missing])
-    return pd.Series(array).mask(is_gap).array if is_gap.any() else array
+    )
 
 
 def _tidied(cells: list[str]) -> list[str]:

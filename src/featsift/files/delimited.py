@@ -7,7 +7,7 @@ from itertools import chain, compress, islice
 import numpy as np
 import pandas as pd
 
-from featsift.files.cells import Column, Style, free_text
+from featsift.files.cells import Column, Style, is_free_text
 from featsift.files.formulas import unescape
 from featsift.files.grid import Grid, as_list, grid_of, make_grid
 from featsift.files.layout import find_layout, find_separator, head_of, rows_of
@@ -117,28 +117,20 @@ def _columns(
     lenient = {*match_names(request.lenient, list(groups)).values(), *request.maybe_ids}
     positions, gaps = sorted(name_of), request.options.missing_numbers
     as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
-    numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
+    numbers, cells = grid.parse(positions, as_cells, style.mark, gaps, request.wanted is not None)
     numbers = numbers.copy()  # Joins pandas' block per column into one per type.
     floats = numbers.select_dtypes("float")
     if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
         cells |= grid.parse(inexact, set(inexact), None)[1]
         numbers = numbers.drop(columns=inexact)
-    typed = {j: text for j in cells if (text := free_text(cells[j], request.options)) is not None}
-    if request.wanted is None:
-        cells = {j: found for j, found in cells.items() if j not in typed}
+    typed = {j: cells.pop(j).array for j in list(cells) if is_free_text(cells[j], request.options)}
     if style.mark is None:
-        texts = (
-            found.distinct
-            for j, found in cells.items()
-            if name_of[j] not in as_text and j not in typed
-        )
+        texts = (found.distinct for j, found in cells.items() if name_of[j] not in as_text)
         texts = (each for each in texts if "." in (joined := "".join(each)) or "," in joined)
         style = replace(style, mark=decimal_mark(map(str.strip, chain.from_iterable(texts))))
 
     columns = {j: Column(name_of[j], cells[j], style) for j in sorted(cells)}
     for j, column in columns.items():
-        if j in typed:
-            continue
         try:
             typed[j] = column.text() if column.name in as_text else column.typed()
         except ValueError as doubt:

@@ -17,8 +17,9 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from featsift.files.layout import Row, rows_of
+from featsift.files.masks import counter, odd_so_far
 from featsift.files.notes import Notes
-from featsift.files.numbers import GAPS
+from featsift.files.numbers import GAPS, GAPS_IN_TEXT
 from featsift.files.options import FileOptions, option
 from featsift.files.source import WAY_OUT, parsing
 from featsift.runtime.arrays import Array, Ints, Mask
@@ -26,6 +27,7 @@ from featsift.runtime.memory import require_memory
 
 _QUOTE, _NEWLINE, _SPACE, _ZERO, _APOSTROPHE = b"\"\n 0'"
 _BLOCK = 2**18  # Its masks stay in the cache.
+_MANY_ROWS = 5_000
 _USUAL_GAPS = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "?")
 _BYTES_PER_CELL = 32  # The parser's two offsets, its result, and our copy of that.
 # Some versions of the parser keep 17 digits, and count the zeros of 0.00000000000000000012 too.
@@ -39,9 +41,9 @@ _TOTAL = re.compile(
 
 @dataclass(frozen=True)
 class Cells:
-    """`distinct[codes]` are a column's cells. In the parser's `array`, an empty one may be NaN.
+    """`distinct[codes]` are a column's cells. A NaN in the parser's `array` is "" there.
 
-    If it `is_tidy`, its text is ASCII, without outer spaces or leading apostrophes.
+    If it `is_tidy`, its text is ASCII, without outer spaces, leading apostrophes or gaps' words.
     """
 
     array: Any
@@ -64,7 +66,8 @@ def as_list(array: Any) -> list[str]:
 class Grid:
     """Every row of `data` has `width` cells.
 
-    `coded` columns have 007, or a tiny number. `untidy` ones are as `Cells` has it.
+    `coded` columns have 007, or a tiny number. `untidy` ones have text that `tidy` or `unescape`
+    might change.
     """
 
     data: bytes
@@ -80,22 +83,31 @@ class Grid:
         as_cells: Collection[int],
         mark: str | None,
         gaps: Sequence[float] = (),
+        is_verbatim: bool = True,
     ) -> tuple[pd.DataFrame, dict[int, Cells]]:
-        """The columns that are plain numbers under the decimal mark, and the others' cells."""
+        """The columns that are plain numbers under the decimal mark, and the others' cells.
+
+        Unless `is_verbatim`, a word such as N/A may come as an empty cell.
+        """
         # Gaps by column spare text a second parse, but cost the parser time for each spelling.
         is_wordy = 5 * len(as_cells) > len(columns)
-        spelled = {j: [""] if j in as_cells else _USUAL_GAPS for j in columns} if is_wordy else GAPS
+        is_filtered = not is_verbatim and len(self.lines) >= _MANY_ROWS
+        in_text = GAPS_IN_TEXT if is_filtered else [""]
+        in_numbers = GAPS_IN_TEXT | {"NA"} if is_filtered else _USUAL_GAPS
+        spelled = (
+            {j: in_text if j in as_cells else in_numbers for j in columns} if is_wordy else GAPS
+        )
         # With the mark unknown, no fraction must pass for a plain number.
         frame = self._read(columns, decimal=mark or "\x01", na_values=spelled)
         dtypes = zip(frame.columns, frame.dtypes, strict=True)
         left = [j for j, dtype in dtypes if j in as_cells or dtype.kind not in "if"]
         # The parser is several times faster at finding text than at being told of it. So only what
         # it changed is read again: first text with gaps, then what it took for numbers or flags.
-        cells = self._texts(frame, left, as_cells if is_wordy else ())
+        cells = self._texts(frame, left, as_cells if is_wordy else (), is_filtered)
         for settings in ({}, {"dtype": object}):
             left = [j for j in left if j not in cells]
             if any(settings or frame[j].dtype.kind == "O" for j in left):
-                cells |= self._texts(self._read(left, na_filter=False, **settings), left, ())
+                cells |= self._texts(self._read(left, na_filter=False, **settings), left, (), False)
         frame = frame[[j for j in frame.columns.tolist() if j not in cells]] if cells else frame
         return frame.mask(frame.isin(gaps)) if gaps else frame, cells
 
@@ -114,9 +126,9 @@ class Grid:
             )
 
     def _texts(
-        self, frame: pd.DataFrame, columns: list[int], with_gaps: Collection[int]
+        self, frame: pd.DataFrame, columns: list[int], with_gaps: Collection[int], is_filtered: bool
     ) -> dict[int, Cells]:
-        """Those that hold nothing but text. In columns `with_gaps`, a NaN was an empty cell."""
+        """Those that hold nothing but text. In columns `with_gaps`, a NaN is a gap of text."""
         found = {}
         for j in columns:
             array = frame[j].array
@@ -124,7 +136,7 @@ class Grid:
                 array.dtype.kind == "O" and infer_dtype(np.asarray(array)) == "string"
             )
             if is_text and (j in with_gaps or not array.isna().any()):
-                found[j] = Cells(array, j not in self.untidy)
+                found[j] = Cells(array, is_filtered and j not in self.untidy)
         return found
 
 
@@ -175,33 +187,29 @@ def _scan(body: bytes, sep: str, width: int, above: int, takes_empty_rows: bool)
         is_newline, is_quote = chars == _NEWLINE, chars == _QUOTE
         is_border = is_newline | is_quote | (chars == ord(sep))
         is_blank = is_border | (chars <= _SPACE)
-        may_be_empty = is_newline[:-2] & is_blank[1:-1] & (is_newline[1:-1] | is_blank[2:])
+        ends_cell, newlines = is_border, np.flatnonzero(is_newline)[1:]
+        starts = np.concatenate([[1], newlines[:-1] + 1])
+        may_be_empty = is_blank[starts] & (is_newline[starts] | is_blank[starts + 1])
         if not takes_empty_rows and may_be_empty.any() and empty_row.search(block):
             return None
-
-        ends = np.flatnonzero(is_border)[1:]
         if is_quoted or is_quote.any():
-            marks = is_quote[ends]
-            quotes = ends[np.flatnonzero(marks)]
-            opening, closing = quotes[int(is_quoted) :: 2], quotes[1 - is_quoted :: 2]
-            before = opening - 1 - (chars[opening - 1] == _SPACE)
-            if not (is_border[before].all() and is_border[closing + 1].all()):
+            is_inside = odd_so_far(is_quote) ^ is_quoted
+            may_open = is_border[:-1].copy()
+            may_open[1:] |= is_border[:-2] & (chars[1:-1] == _SPACE)
+            opens_late = is_quote[1:] & is_inside[1:] & ~may_open
+            if opens_late.any() or (is_quote[:-1] & ~(is_inside[:-1] | is_border[1:])).any():
                 return None
-            is_inside = np.logical_xor.accumulate(marks) ^ is_quoted
-            ends, is_quoted = ends[np.flatnonzero(~(marks | is_inside))], bool(is_inside[-1])
-        newlines, row_ends = np.flatnonzero(is_newline), ends[width - 1 - column :: width]
-        if not np.array_equal(newlines[1:], row_ends) and not np.array_equal(
-            ends[is_newline[ends]], row_ends
-        ):
+            ends_cell, is_quoted = is_border & ~(is_quote | is_inside), bool(is_inside[-1])
+        cells_before = counter(ends_cell[1:])
+        row_ends = np.flatnonzero(ends_cell[newlines])
+        n_cells = column + cells_before(newlines[row_ends])
+        if (n_cells != width * np.arange(1, len(row_ends) + 1)).any():
             return None
-        lines.append(line + newlines.searchsorted(row_ends))
-
-        faults = _coded(block, chars, is_blank), _untidy(chars, is_border, is_blank)
-        for found, is_faulty in zip((coded, untidy), faults, strict=True):
-            if is_faulty.any():
-                cells = np.logical_or.reduceat(is_faulty, np.r_[0, ends - 1])
-                found[(column + np.flatnonzero(cells)) % width] = True
-        line, column = line + len(newlines) - 1, (column + len(ends)) % width
+        lines.append(line + 1 + row_ends)
+        coded[(column + cells_before(_coded(block, chars, is_blank))) % width] = True
+        untidy[(column + cells_before(_untidy(block, chars, is_border, is_blank))) % width] = True
+        column += int(cells_before(newlines[-1:])[0]) - width * len(row_ends)
+        line += len(newlines)
     if is_quoted:
         return None
     starts = np.concatenate(lines)[:-1]
@@ -220,21 +228,23 @@ def _blocks(body: bytes) -> Iterator[bytes]:
         start = stop
 
 
-def _coded(block: bytes, chars: Array, is_blank: Mask) -> Mask:
-    """For each inner byte, whether it is a leading zero or starts a tiny number's zeros."""
+def _coded(block: bytes, chars: Array, is_blank: Mask) -> Ints:
+    """The places, among the inner bytes, of leading zeros and of tiny numbers."""
     is_zero = chars == _ZERO
-    found: Mask = is_blank[:-2] & is_zero[1:-1] & (chars[2:] - _ZERO < 10)
+    found = is_blank[:-2] & is_zero[1:-1] & (chars[2:] - _ZERO < 10)
     pairs = is_zero[:-1] & is_zero[1:]
-    if (pairs[:-3] & pairs[2:-1] & pairs[3:]).any():
+    if (is_zero[:-6] & ~is_zero[1:-5] & pairs[2:-3] & pairs[5:]).any():  # As in 0.00000.
         found[[tiny.start() for tiny in _TINY.finditer(block)]] = True
-    return found
+    return np.flatnonzero(found)
 
 
-def _untidy(chars: Array, is_border: Mask, is_blank: Mask) -> Mask:
-    """For each inner byte, whether `tidy` or `unescape` might change it."""
-    inner, is_space = chars[1:-1], (is_blank ^ is_border)[1:-1]
-    is_outer = is_space & (is_border[:-2] | is_border[2:])
-    return np.asarray(is_outer | (inner > 127) | (is_border[:-2] & (inner == _APOSTROPHE)))
+def _untidy(block: bytes, chars: Array, is_border: Mask, is_blank: Mask) -> Ints:
+    """Likewise of outer spaces, leading apostrophes and runs of other text than ASCII."""
+    found = (is_blank ^ is_border)[1:-1] & (is_border[:-2] | is_border[2:])
+    if b"'" in block or not block.isascii():
+        is_wide = chars > 127
+        found |= (is_wide[1:-1] > is_wide[:-2]) | (is_border[:-2] & (chars[1:-1] == _APOSTROPHE))
+    return np.flatnonzero(found)
 
 
 def _without_totals(

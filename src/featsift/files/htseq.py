@@ -21,7 +21,10 @@ _NAME_OF_NAMES = re.compile(r"(?:gene|feature|ensembl|symbol|name|id)[a-z_. ]*|x
 
 
 def matches(data: bytes) -> bool:
-    if b"no_feature" not in data and b"N_noFeature" not in data[: 2**20]:
+    # One byte is found fastest, and most tables have this one only in their header.
+    start = data.find(b"_", data.find(b"\n") + 1)
+    is_near_top = b"no_feature" in data[: 2**16] or b"N_noFeature" in data[: 2**20]
+    if not is_near_top and (start < 0 or data.find(b"no_feature", start - 2) < 0):
         return False
     names = _TALLY.findall(b"\n" + data)
     is_marked = any(name.startswith((b"__", b"X__", b"N_", b"too")) for name in names)
