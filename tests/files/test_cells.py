@@ -1,6 +1,7 @@
 """Numbers, dates, gaps and text as people write them."""
 
 import csv
+import io
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,15 @@ def test_one_odd_cell_is_found_in_a_long_column_of_ids(read, monkeypatch, n_numb
     assert frame["lines"].tolist() == written["lines"]
     assert (ids[:4001] == frame.iloc[:4001, : len(odd)].T).all(axis=None)
     assert frame["n0"].dtype == float
+
+
+@pytest.mark.parametrize("last", ["2", "2.0", "2.5", "NA", '"2"', "1e3"])
+def test_a_wide_table_has_the_types_that_pandas_gives(read, last):
+    rows = [",".join(f"c{j}" for j in range(9)), '"a,b",1,2,3,4,5,6,7,8', f"c,8,7,6,5,4,3,2,{last}"]
+    text = "\n".join(rows)
+    pd.testing.assert_frame_equal(
+        read(text).iloc[:, 1:], pd.read_csv(io.StringIO(text)).iloc[:, 1:]
+    )
 
 
 @pytest.mark.parametrize("length", [1, 63, 64, 65, 128, 1000])

@@ -1,11 +1,16 @@
+from contextlib import nullcontext
+
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from featsift.files import write
 from featsift.files.options import FileOptions
 from featsift.files.read import read_verbatim
 from featsift.files.write import check_table_path, write_table, write_text
+from featsift.runtime.progress import shown_on
 from tests.files.conftest import as_read
 
 FRAME = pd.DataFrame(
@@ -23,6 +28,31 @@ FRAME = pd.DataFrame(
 def test_what_is_written_reads_back(tmp_path, read, suffix):
     write_table(FRAME, path := tmp_path / "new" / f"t.{suffix}", inputs=[])
     assert_frame_equal(as_read(read(path)), as_read(FRAME), check_exact=True)
+
+
+def test_text_in_parts_is_what_pandas_writes(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "_PART_CELLS", 1)
+    odd = {
+        "single": np.float32([0.1, 1e20, np.nan, 3]),
+        "double": [1e16, 1e-5, -np.inf, -0.0],
+        "flag": [True, False] * 2,
+        "count": pd.array([1, None, 3, 2**60], "Int64"),
+        "level": pd.Categorical(["a,b", 'c"d', None, "e\nf"]),
+        "mixed": [1, "-1.5", None, (1, 2)],
+        "day": pd.to_datetime(["2024-01-31", None] * 2),
+    }
+    frame = pd.concat([FRAME.iloc[:, 1:].assign(**odd)] * 12, ignore_index=True)
+    for table in (frame, frame[["single"]], frame[:0]):
+        write_table(table, path := tmp_path / "t.csv", inputs=[])
+        assert path.read_bytes().decode() == table.to_csv(index=False, lineterminator="\n")
+
+
+def test_reading_and_writing_show_progress(tmp_path, read):
+    steps = {}
+    with shown_on(lambda label, total: nullcontext(steps.setdefault((label, total), []).append)):
+        write_table(FRAME, path := tmp_path / "t.csv", inputs=[])
+        read(path)
+    assert steps == {("Writing", 4): [4], ("Reading", None): []}
 
 
 def test_text_is_never_a_formula(tmp_path):

@@ -4,8 +4,8 @@ import re
 
 from featsift.files.numbers import GAPS, is_number
 
-# Signs alone, as in the genotype +/-, cannot compute anything.
-_FORMULA = re.compile(r"'*\s*(?:=.|[-+@].*?\w)", re.DOTALL)
+# Signs alone, as in the genotype +/-, cannot compute anything. Nor can -1.5, the commonest case.
+_FORMULA = re.compile(r"(?!-[0-9]+\.?[0-9]*\Z)'*\s*(?:=.|[-+@].*?\w)", re.DOTALL)
 
 
 def escape(text: str) -> str:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from featsift.runtime.memory import require_memory
 
 _QUOTE, _NEWLINE, _SPACE, _ZERO, _APOSTROPHE = b"\"\n 0'"
 _BLOCK = 2**18  # Its masks stay in the cache.
-_MANY_ROWS = 5_000
+_FEW_ROWS, _MANY_ROWS = 500, 5_000
 _USUAL_GAPS = ("", "NA", "N/A", "NaN", "nan", "NULL", "null", "?")
 _BYTES_PER_CELL = 32  # The parser's two offsets, its result, and our copy of that.
 # Some versions of the parser keep 17 digits, and count the zeros of 0.00000000000000000012 too.
@@ -89,6 +90,39 @@ class Grid:
 
         Unless `is_verbatim`, a word such as N/A may come as an empty cell.
         """
+        plain = [j for j in columns if j not in as_cells]
+        if len(self.lines) >= min(len(plain), _FEW_ROWS):
+            frame, cells = self._by_column(columns, as_cells, mark, is_verbatim)
+        else:
+            frame, cells = self._at_once(plain, mark), {}
+            if left := sorted(set(columns).difference(frame.columns.tolist())):
+                others, cells = self._by_column(left, as_cells, mark, is_verbatim)
+                frame = pd.concat([frame, others], axis=1)
+        return frame.mask(frame.isin(gaps)) if gaps else frame, cells
+
+    def _at_once(self, columns: list[int], mark: str | None) -> pd.DataFrame:
+        """Those that are plain numbers, parsed as one: a column costs pandas as much as 800 cells.
+
+        Among fractions, 1 and 1.0 would come out alike, so columns of whole numbers are left.
+        """
+        pick = itemgetter(*columns)
+        rows = ("\n".join([*pick(row.cells), ""]).encode() for row in rows_of(self.data, self.sep))
+        one = replace(self, data=b"".join(rows), sep="\x02", width=1)
+        settings = {"decimal": mark or "\x01", "na_values": GAPS, "quoting": csv.QUOTE_NONE}
+        values = one._read([0], names=[0], on_bad_lines="skip", **settings)[0]
+        if values.dtype.kind not in "if" or len(values) != len(self.lines) * len(columns):
+            return pd.DataFrame(index=pd.RangeIndex(len(self.lines)))
+        numbers = values.to_numpy().reshape(len(self.lines), -1)
+        frame = pd.DataFrame(numbers, columns=columns)
+        return (
+            frame
+            if numbers.dtype.kind == "i"
+            else frame.loc[:, (numbers != numbers.round()).any(axis=0)]
+        )
+
+    def _by_column(
+        self, columns: Sequence[int], as_cells: Collection[int], mark: str | None, is_verbatim: bool
+    ) -> tuple[pd.DataFrame, dict[int, Cells]]:
         # Gaps by column spare text a second parse, but cost the parser time for each spelling.
         is_wordy = 5 * len(as_cells) > len(columns)
         is_filtered = not is_verbatim and len(self.lines) >= _MANY_ROWS
@@ -108,8 +142,7 @@ class Grid:
             left = [j for j in left if j not in cells]
             if any(settings or frame[j].dtype.kind == "O" for j in left):
                 cells |= self._texts(self._read(left, na_filter=False, **settings), left, (), False)
-        frame = frame[[j for j in frame.columns.tolist() if j not in cells]] if cells else frame
-        return frame.mask(frame.isin(gaps)) if gaps else frame, cells
+        return frame.drop(columns=list(cells)) if cells else frame, cells
 
     def _read(self, columns: Sequence[int], **settings: Any) -> pd.DataFrame:
         with parsing("a table"):

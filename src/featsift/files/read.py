@@ -24,6 +24,7 @@ from featsift.files.source import PARQUET, WAY_OUT, read_utf8, suffix_of
 from featsift.files.text import read_text
 from featsift.runtime.memory import TooLargeError, require_memory
 from featsift.runtime.options import nearest
+from featsift.runtime.progress import track
 from featsift.table.assay import Assay
 from featsift.table.convert import as_table
 from featsift.table.counts import looks_like_counts
@@ -125,7 +126,7 @@ def read_dataset(
             X = Assay().mark(matrices.as_frame(X, [f"x{j}" for j in range(X.shape[1])]))
     elif suffix_of(path) == ".h5ad":
         sheet = _read_sheet(request)
-        with _naming(path):
+        with _reading(path):
             X, y = h5ad.read_anndata(path, request, sheet, target)
     else:
         X, y = read_frame(path, request), None
@@ -223,7 +224,7 @@ def _read_sheet(request: Request) -> pd.DataFrame | None:
 
 
 def _read_table(path: Path, request: Request) -> pd.DataFrame:
-    with _naming(path):
+    with _reading(path):
         if request.options.layer is not None and suffix_of(path) != ".h5ad":
             raise ValueError(f"{option('layer')} is for .h5ad files.")
         if suffix_of(path) in TABLE_READERS:
@@ -241,7 +242,7 @@ def _is_matrix(path: Path) -> bool:
 
 
 def _read_matrix(path: Path, request: Request, target: str | None) -> tuple[Any, pd.Series | None]:
-    with _naming(path):
+    with _reading(path):
         if request.options.samples is not None:
             raise ValueError(f"It has no sample ids, so {option('samples')} cannot be joined.")
         return matrices.read_matrix(path, request, target)
@@ -297,9 +298,11 @@ def _inputs(path: Path, options: FileOptions) -> list[Path]:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
+    """Shows that work goes on, and puts the file's name before any error."""
     try:
-        yield
+        with track("Reading", None):
+            yield
     except ValueError as error:
         kind = TooLargeError if isinstance(error, TooLargeError) else ValueError
         raise kind(f"{path}: {error}") from error.__cause__

@@ -1,5 +1,6 @@
 """Tables and text are written whole or not at all, and never over an input."""
 
+import csv
 import gzip
 import io
 import math
@@ -19,8 +20,10 @@ from featsift.files.options import StrPath
 from featsift.files.parquet import parquet_library
 from featsift.files.source import suffix_of
 from featsift.files.staging import check_not_input, check_writable
+from featsift.runtime.progress import track
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+_PART_CELLS, _LEAST_ROWS = 2**19, 20
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_WHOLE = 1_048_575, 16_384, 32_767, 10**15
 
 
@@ -41,7 +44,16 @@ def check_table_path(path: StrPath, *, inputs: Iterable[StrPath]) -> None:
 def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]) -> None:
     """The suffix picks the format. Row names, if the frame has any, come first."""
     check_table_path(path, inputs=inputs)
-    write_parts([frame], Path(path))
+    step = max(_PART_CELLS // max(frame.shape[1], 1), _LEAST_ROWS)
+    is_text = suffix_of(Path(path)) in _SEPARATORS
+    with track("Writing", len(frame) if is_text else None) as advance:
+
+        def parts() -> Iterator[pd.DataFrame]:
+            for start in range(0, max(len(frame), 1), step):
+                yield (part := frame.iloc[start : start + step])
+                advance(len(part))
+
+        write_parts(parts() if is_text else [frame], Path(path))
 
 
 def write_parts(frames: Iterable[pd.DataFrame], path: Path) -> None:
@@ -106,21 +118,25 @@ def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_delimited(frame: pd.DataFrame, file: Any, sep: str, has_header: bool) -> None:
-    safe = frame.set_axis([escape(name) for name in frame.columns], axis=1)
-    for j, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            cells = frame.iloc[:, j].to_numpy(object)
-            escaped = [escape(cell) if isinstance(cell, str) else cell for cell in cells]
-            safe.isetitem(j, pd.Series(escaped, frame.index, dtype=object))
-    safe.to_csv(
-        file,
-        sep=sep,
-        header=has_header,
-        index=False,
-        lineterminator="\n",
-        encoding="utf-8",
-        mode="wb",
+    names = [escape(name) for name in frame.columns]
+    cells = np.empty(frame.shape, object)
+    # Floats go in one step, since a step for each column is slow in a wide table.
+    is_float = (frame.dtypes == np.float64).to_numpy(bool)
+    cells[:, is_float] = frame.iloc[:, is_float].to_numpy()
+    for j in np.flatnonzero(~is_float).tolist():
+        column = frame.iloc[:, j]
+        if column.dtype.kind == "O":
+            cells[:, j] = pd.Series(
+                [escape(c) if isinstance(c, str) else c for c in column.tolist()], dtype=object
+            )
+        else:
+            cells[:, j] = column.astype(str)
+    cells[frame.isna().to_numpy(bool)] = ""
+    text = io.StringIO()
+    csv.writer(text, delimiter=sep, lineterminator="\n").writerows(
+        [names] * has_header + cells.tolist()
     )
+    file.write(text.getvalue().encode())
 
 
 def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:

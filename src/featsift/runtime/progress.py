@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TypeAlias
 
 Advance: TypeAlias = Callable[[int], None]
-Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
+Display: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _display: ContextVar[Display | None] = ContextVar("featsift_display", default=None)
 
@@ -21,8 +21,11 @@ def shown_on(display: Display | None) -> Iterator[None]:
 
 
 @contextmanager
-def track(label: str | None, total: int) -> Iterator[Advance]:
-    """Yield a function that counts finished steps. Only the outermost labelled task shows."""
+def track(label: str | None, total: int | None) -> Iterator[Advance]:
+    """Yield a function that counts finished steps. Only the outermost labelled task shows.
+
+    `total` is None where the steps cannot be counted.
+    """
     display = _display.get()
     if display is None or label is None:
         yield lambda _steps: None

@@ -18,6 +18,7 @@ from featsift.jobs.predict.forecast import beside
 from featsift.jobs.predict.validation import Validation
 from featsift.jobs.select.input_files import Wanted, inherited_options, read_new
 from featsift.jobs.select.saved import SavedSelection
+from featsift.runtime.progress import track
 from featsift.table.source import as_source
 
 _MOST_WATCHED_ROWS = 100_000
@@ -53,7 +54,8 @@ def predict_file(saved: SavedSelection, path: Path, given: dict[str, Any], out: 
                 watched[:], stride = [pd.concat(watched).iloc[::2].copy()], 2 * stride
             yield frame
 
-    write_parts(frames(), out)
+    with track("Predicting", None):
+        write_parts(frames(), out)
     return Written(n_rows, columns, saved.drift(pd.concat(watched)), list(dict.fromkeys(notes)))
 
 
