@@ -1,7 +1,9 @@
 """Binary formats, each written by a library other than the one that reads it."""
 
 import gzip
+import signal
 import struct
+import threading
 from datetime import datetime
 
 import h5py
@@ -85,6 +87,26 @@ def test_matlab_labels_may_be_words(tmp_path, kind):
 def test_a_matrix_of_one_row_or_column_keeps_its_shape(tmp_path, read, part):
     savemat(path := tmp_path / "t.mat", {"X": part})
     assert_array_equal(read(path), part)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Needs POSIX signals.")
+def test_ctrl_c_does_not_wait_for_the_parser(read, monkeypatch):
+    released, finished, main = threading.Event(), threading.Event(), threading.get_ident()
+
+    def deaf_parser(*_, **__):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.pthread_kill(main, signal.SIGINT)
+        released.wait(30)
+        finished.set()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+    monkeypatch.setattr(pd, "read_csv", deaf_parser)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        read("a,b\n1,2\n")
+    signal.signal(signal.SIGINT, earlier)
+    assert not finished.is_set()
+    released.set()
 
 
 def test_a_turned_matrix_names_the_option(tmp_path):

@@ -10,10 +10,11 @@ import pandas as pd
 from featsift.files.cells import Column, Style, is_free_text
 from featsift.files.formulas import unescape
 from featsift.files.grid import Grid, as_list, grid_of, make_grid
-from featsift.files.layout import find_layout, find_separator, head_of, rows_of
+from featsift.files.layout import find_layout, find_separator, head_of
 from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
+from featsift.files.source import stoppably
 from featsift.table.names import fold, match_names, tidy
 
 _SAMPLE_CELLS = 20_000
@@ -118,7 +119,7 @@ def _columns(
     positions, gaps = sorted(name_of), request.options.missing_numbers
     as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
     numbers, cells = grid.parse(positions, as_cells, style.mark, gaps, request.wanted is not None)
-    numbers = numbers.copy()  # Joins pandas' block per column into one per type.
+    numbers = stoppably(numbers.copy)  # Joins pandas' block per column into one per type.
     floats = numbers.select_dtypes("float")
     if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
         cells |= grid.parse(inexact, set(inexact), None)[1]
@@ -156,7 +157,7 @@ def _columns(
 def _wordy(grid: Grid, style: Style) -> set[int]:
     """The columns whose first rows already show that they are not plain numbers."""
     found: set[int] = set()
-    for row in islice(rows_of(grid.data, grid.sep), min(50, _SAMPLE_CELLS // grid.width + 1)):
+    for row in islice(grid.rows(), min(50, _SAMPLE_CELLS // grid.width + 1)):
         for j, cell in enumerate(row.cells):
             if j in found or cell in GAPS or cell.isdigit():
                 continue
@@ -208,7 +209,7 @@ def _turned(
     # Rows may differ in type, so the cells are turned first and typed then.
     is_used = np.zeros(len(names), bool)
     is_used[list(chain.from_iterable(groups.values()))] = True
-    rows = [row.cells for row in compress(rows_of(grid.data, grid.sep), is_used)]
+    rows = [row.cells for row in compress(grid.rows(), is_used)]
     if not rows:
         return pd.DataFrame(index=index)
     by_sample = list(zip(*rows, strict=True))

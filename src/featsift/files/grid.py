@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
 
@@ -22,7 +22,7 @@ from featsift.files.masks import counter, odd_so_far
 from featsift.files.notes import Notes
 from featsift.files.numbers import GAPS, GAPS_IN_TEXT
 from featsift.files.options import FileOptions, option
-from featsift.files.source import WAY_OUT, parsing
+from featsift.files.source import WAY_OUT, parsing, stoppably
 from featsift.runtime.arrays import Array, Ints, Mask
 from featsift.runtime.memory import require_memory
 
@@ -65,18 +65,22 @@ def as_list(array: Any) -> list[str]:
 
 @dataclass(frozen=True)
 class Grid:
-    """Every row of `data` has `width` cells.
+    """From byte `start` on, every row of `data` has `width` cells.
 
     `coded` columns have 007, or a tiny number. `untidy` ones have text that `tidy` or `unescape`
     might change.
     """
 
     data: bytes
+    start: int
     sep: str
     width: int
     lines: Sequence[int] | Ints
     coded: set[int]
     untidy: set[int]
+
+    def rows(self) -> Iterator[Row]:
+        return rows_of(self.data, self.sep, start=self.start)
 
     def parse(
         self,
@@ -106,8 +110,8 @@ class Grid:
         Among fractions, 1 and 1.0 would come out alike, so columns of whole numbers are left.
         """
         pick = itemgetter(*columns)
-        rows = ("\n".join([*pick(row.cells), ""]).encode() for row in rows_of(self.data, self.sep))
-        one = replace(self, data=b"".join(rows), sep="\x02", width=1)
+        rows = ("\n".join([*pick(row.cells), ""]).encode() for row in self.rows())
+        one = replace(self, data=b"".join(rows), start=0, sep="\x02", width=1)
         settings = {"decimal": mark or "\x01", "na_values": GAPS, "quoting": csv.QUOTE_NONE}
         values = one._read([0], names=[0], on_bad_lines="skip", **settings)[0]
         if values.dtype.kind not in "if" or len(values) != len(self.lines) * len(columns):
@@ -145,9 +149,11 @@ class Grid:
         return frame.drop(columns=list(cells)) if cells else frame, cells
 
     def _read(self, columns: Sequence[int], **settings: Any) -> pd.DataFrame:
+        (stream := io.BytesIO(self.data)).seek(self.start)
         with parsing("a table"):
-            return pd.read_csv(
-                io.BytesIO(self.data),
+            read = partial(
+                pd.read_csv,
+                stream,
                 sep=self.sep,
                 header=None,
                 usecols=columns if len(columns) < self.width else None,
@@ -157,6 +163,7 @@ class Grid:
                 low_memory=False,
                 **settings,
             )
+            return stoppably(read)
 
     def _texts(
         self, frame: pd.DataFrame, columns: list[int], with_gaps: Collection[int], is_filtered: bool
@@ -186,15 +193,15 @@ def make_grid(
     start = 0
     for _ in range(above):
         start = data.index(b"\n", start) + 1
-    end = len(data.rstrip(b"\n")) if data.endswith(b"\n\n") else len(data) - data.endswith(b"\n")
-    body = b"".join([memoryview(data)[start:end], b"\n"])  # One copy, where slices make three.
+    if data.endswith(b"\n\n") or not data.endswith(b"\n"):
+        data = data.rstrip(b"\n") + b"\n"
     if seeks_totals:
-        body = _without_totals(body, sep, header, above, options, notes)
+        data = _without_totals(data, start, sep, header, options, notes)
     is_plain = sep != " " and not any(row > above for row in options.skip_rows)
-    is_plain = is_plain and not next(rows_of(body, sep)).is_empty
-    if is_plain and (grid := _scan(body, sep, len(header), above, takes_empty_rows=False)):
+    is_plain = is_plain and not next(rows_of(data, sep, start=start)).is_empty
+    if is_plain and (grid := _scan(data, start, sep, len(header), above, takes_empty_rows=False)):
         return grid
-    rows = _even_rows(body, sep, header, above, options, notes)
+    rows = _even_rows(data[start:], sep, header, above, options, notes)
     return grid_of(((row.first, row.cells) for row in rows), len(header))
 
 
@@ -204,18 +211,20 @@ def grid_of(numbered_rows: Iterable[tuple[int, Sequence[str]]], width: int) -> G
     for line, cells in numbered_rows:
         writer.writerow(cells)
         lines.append(line)
-    grid = _scan(text.getvalue().encode(), ",", width, 0, True) if lines else None
+    grid = _scan(text.getvalue().encode(), 0, ",", width, 0, True) if lines else None
     if grid is None:
         raise ValueError("It has no rows of data.")
     return replace(grid, lines=lines)
 
 
-def _scan(body: bytes, sep: str, width: int, above: int, takes_empty_rows: bool) -> Grid | None:
+def _scan(
+    body: bytes, start: int, sep: str, width: int, above: int, takes_empty_rows: bool
+) -> Grid | None:
     """The grid, if quotes only enclose whole cells and all rows are `width` cells wide."""
     empty_row = re.compile(rb'\n[%s "\t]*\n' % re.escape(sep.encode()))
     coded, untidy = np.zeros((2, width), bool)
     lines, line, column, is_quoted = [np.array([above + 1])], above + 1, 0, False
-    for block in _blocks(body):
+    for block in _blocks(body, start):
         chars = np.frombuffer(block, np.uint8)
         is_newline, is_quote = chars == _NEWLINE, chars == _QUOTE
         is_border = is_newline | is_quote | (chars == ord(sep))
@@ -248,13 +257,12 @@ def _scan(body: bytes, sep: str, width: int, above: int, takes_empty_rows: bool)
     starts = np.concatenate(lines)[:-1]
     require_memory(_BYTES_PER_CELL * len(starts) * width + len(body), "Reading it", WAY_OUT)
     return Grid(
-        body, sep, width, starts, *(set(np.flatnonzero(f).tolist()) for f in (coded, untidy))
+        body, start, sep, width, starts, *(set(np.flatnonzero(f).tolist()) for f in (coded, untidy))
     )
 
 
-def _blocks(body: bytes) -> Iterator[bytes]:
+def _blocks(body: bytes, start: int) -> Iterator[bytes]:
     """Whole lines, with a byte on either side so that each of theirs has two neighbours."""
-    start = 0
     while start < len(body):
         stop = body.find(b"\n", start + _BLOCK) + 1 or len(body)
         yield b"".join([b"\n", memoryview(body)[start:stop], b"x"])
@@ -281,7 +289,7 @@ def _untidy(block: bytes, chars: Array, is_border: Mask, is_blank: Mask) -> Ints
 
 
 def _without_totals(
-    body: bytes, sep: str, header: list[str], above: int, options: FileOptions, notes: Notes
+    body: bytes, start: int, sep: str, header: list[str], options: FileOptions, notes: Notes
 ) -> bytes:
     """Without a last row whose first words are a label such as Total, seen nowhere above."""
     stop, blank = len(body), sep.encode() + b"\n "
@@ -292,15 +300,15 @@ def _without_totals(
     for name, cell in zip(header, next(rows_of(last + b"\n", sep)).cells, strict=False):
         label = cell.strip().rstrip(":")
         is_total = _TOTAL.fullmatch(label) and name.strip() not in options.text
-        if is_total and end > 0 and label.encode() not in (rest := body[: end + 1]):
+        if is_total and end > start and body.find(label.encode(), start, end) < 0:
             if last.count(b'"') % 2:
                 break
-            line = above + rest.count(b"\n") + 1
+            line = body.count(b"\n", 0, end) + 2
             notes.add(
                 f"Left out row {line}, {label!r}, as a row of totals. To keep it, name "
                 f"{name.strip()!r} in {option('text')}."
             )
-            return rest
+            return body[: end + 1]
         if label:
             break
     return body

@@ -14,7 +14,7 @@ from featsift.files.names import group_repeats
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.samples import join_samples
-from featsift.files.source import parsing, read_bytes
+from featsift.files.source import parsing, read_bytes, stoppably
 from featsift.runtime.memory import require_memory
 from featsift.table.anndata_source import AnnDataSource, on_layer
 from featsift.table.assay import Assay
@@ -64,7 +64,7 @@ def _load(path: Path, request: Request) -> Any:
         with h5py.File(file, "r") as content:
             content.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
         require_memory(sum(sizes), "Reading it", "Save fewer cells, genes or layers.")
-        whole = anndata.read_h5ad(file)
+        whole = stoppably(lambda: anndata.read_h5ad(file))
     with warnings.catch_warnings(action="ignore"):
         cells = on_layer(whole, options.layer)
         check_indices(cells.X)

@@ -46,8 +46,9 @@ class Layout:
     is_header_short: bool = False
 
 
-def rows_of(data: bytes, sep: str, first_line: int = 1) -> Iterator[Row]:
-    reader = csv.reader(map(bytes.decode, io.BytesIO(data)), delimiter=sep, skipinitialspace=True)
+def rows_of(data: bytes, sep: str, first_line: int = 1, start: int = 0) -> Iterator[Row]:
+    (stream := io.BytesIO(data)).seek(start)
+    reader = csv.reader(map(bytes.decode, stream), delimiter=sep, skipinitialspace=True)
     first = first_line
     for cells in reader:
         last = first_line + reader.line_num - 1

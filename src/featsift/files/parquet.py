@@ -8,7 +8,7 @@ import pandas as pd
 from featsift.files.cells import TEXT
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
-from featsift.files.source import WAY_OUT, parsing
+from featsift.files.source import WAY_OUT, parsing, stoppably
 from featsift.runtime.memory import require_memory
 from featsift.table.names import match_names, tidy
 
@@ -31,8 +31,8 @@ def read_parquet(path: Path, request: Request) -> pd.DataFrame:
             columns = [name for name in dict.fromkeys(names) if name in chosen]
         width = file.metadata.num_columns if columns is None else len(columns)
         require_memory(16 * file.metadata.num_rows * width, "Reading it", WAY_OUT)
-        table = file.read(columns, use_pandas_metadata=True)
-        frame = table.to_pandas(date_as_object=False)
+        table = stoppably(lambda: file.read(columns, use_pandas_metadata=True))
+        frame = stoppably(lambda: table.to_pandas(date_as_object=False))
         if columns is not None:  # Whole numbers with gaps would be rounded to floats.
             exact = table.to_pandas(types_mapper=pd.ArrowDtype)
             request.verbatim.update({tidy(str(n)): column.array for n, column in exact.items()})

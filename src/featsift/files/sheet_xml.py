@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from featsift.files.source import WAY_OUT
+from featsift.files.source import WAY_OUT, stoppably
 from featsift.runtime.memory import require_memory
 
 _BYTES_PER_CELL, _FEW_CELLS = 48, 5_000_000
@@ -25,7 +25,8 @@ def inspect_sheet(path: Path, name: str) -> list[tuple[str, int]]:
         if "xl/workbook.xml" not in archive.namelist():
             return []
         book = archive.read("xl/workbook.xml")
-        xml = archive.read(_member(name, book, archive.read("xl/_rels/workbook.xml.rels")))
+        member = _member(name, book, archive.read("xl/_rels/workbook.xml.rels"))
+        xml = stoppably(lambda: archive.read(member))
     _check_extent(xml)
     formulas = _FORMULA.findall(xml) if re.search(rb"f(?<=[<:]f)[ >/]", xml) else []
     # XlsxWriter stores 0 for every formula, and asks Excel to work them out on opening.

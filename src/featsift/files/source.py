@@ -3,13 +3,17 @@
 import gzip
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from threading import Thread
+from typing import Any, TypeVar
 
 from featsift.files.options import option
 from featsift.runtime.memory import TooLargeError, free_memory, require_memory
+
+Result = TypeVar("Result")
 
 MAX_BYTES = 8 * 10**9
 MAX_NAMED_COLUMNS = 2_000_000
@@ -50,7 +54,7 @@ def check_zip_size(path: Path, memory_per_byte: float) -> None:
 def read_bytes(path: Path) -> bytes:
     if path.suffix.lower() != ".gz":
         check_size(path.stat().st_size)
-        return path.read_bytes()
+        return stoppably(path.read_bytes)
     chunks: list[bytes] = []
     with parsing("a gzip file"), path.open("rb") as packed, gzip.open(packed) as stream:
         while chunk := stream.read(_CHUNK):
@@ -60,7 +64,7 @@ def read_bytes(path: Path) -> bytes:
                 size += size * (path.stat().st_size - packed.tell()) // (2 * packed.tell())
             check_size(size)
             chunks.append(chunk)
-    return b"".join(chunks)
+    return stoppably(lambda: b"".join(chunks))
 
 
 def read_utf8(path: Path, encoding: str | None) -> bytes:
@@ -81,6 +85,22 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
         row = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise ValueError(f"Row {row} holds a NUL character, which text does not. {advice}")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def stoppably(call: Callable[[], Result]) -> Result:
+    """Python acts on Ctrl-C only between calls to a library, so a long one gets its own thread."""
+    outcome = Future[Result]()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    Thread(target=work, daemon=True).start()  # A pool's thread would hold up the exit.
+    while not wait([outcome], 0.2).done:  # On Windows, no signal ends a wait.
+        pass
+    return outcome.result()
 
 
 @contextmanager

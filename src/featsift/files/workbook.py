@@ -17,7 +17,7 @@ from featsift.files.numbers import decimal_mark
 from featsift.files.options import option
 from featsift.files.request import Request
 from featsift.files.sheet_xml import inspect_sheet
-from featsift.files.source import check_zip_size, parsing
+from featsift.files.source import check_zip_size, parsing, stoppably
 from featsift.files.text import read_text
 from featsift.runtime.options import nearest
 from featsift.table.names import listing, match_names
@@ -54,33 +54,34 @@ def _sheet_rows(path: Path, request: Request) -> list[list[Any]]:
         if zipfile.is_zipfile(path):
             check_zip_size(path, 3)
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-    with book:
-        names, asked = book.sheet_names, request.options.sheet
-        if asked is None:
-            visible = SheetVisibleEnum.Visible
-            candidates = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-        elif found := match_names([str(asked)], names):
-            candidates = list(found.values())
-        elif str(asked).isdecimal() and 1 <= int(asked) <= len(names):
-            candidates = [names[int(asked) - 1]]
+    names, asked = book.sheet_names, request.options.sheet
+    if asked is None:
+        visible = SheetVisibleEnum.Visible
+        candidates = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+    elif found := match_names([str(asked)], names):
+        candidates = list(found.values())
+    elif str(asked).isdecimal() and 1 <= int(asked) <= len(names):
+        candidates = [names[int(asked) - 1]]
+    else:
+        raise ValueError(
+            f"{option('sheet')} {asked!r} is not among its sheets, which count from 1: "
+            f"{listing(names)}.{nearest(asked, names)}"
+        )
+    with parsing("a spreadsheet"):
+        is_ods = path.suffix.lower() == ".ods"
+        load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+        sheets = (
+            (inspect_sheet(path, name), stoppably(partial(load, name))) for name in candidates
+        )
+        first = next(sheets)
+        # A cover sheet holds a few lines in one column.
+        tables = (s for s in chain([first], sheets) if s[0] or min(s[1].width, s[1].height) > 1)
+        unworked, sheet = next(tables, first)
+        rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
+        if is_ods:
+            merged = ods_ranges(path, sheet.name)
         else:
-            raise ValueError(
-                f"{option('sheet')} {asked!r} is not among its sheets, which count from 1: "
-                f"{listing(names)}.{nearest(asked, names)}"
-            )
-        with parsing("a spreadsheet"):
-            is_ods = path.suffix.lower() == ".ods"
-            load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
-            sheets = ((inspect_sheet(path, name), load(name)) for name in candidates)
-            first = next(sheets)
-            # A cover sheet holds a few lines in one column.
-            tables = (s for s in chain([first], sheets) if s[0] or min(s[1].width, s[1].height) > 1)
-            unworked, sheet = next(tables, first)
-            rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
-            if is_ods:
-                merged = ods_ranges(path, sheet.name)
-            else:
-                merged = [Range(*start, *end) for start, end in sheet.merged_cell_ranges or ()]
+            merged = [Range(*start, *end) for start, end in sheet.merged_cell_ranges or ()]
     if asked is None and len(names) > 1:
         request.notes.add(
             f"Read the sheet {sheet.name!r} of {listing(names)}; {option('sheet')} picks another."
