@@ -1,5 +1,6 @@
 """Counts from file to panel: depth, annotations, and the same normalization on new data."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
+from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 import featsift as fs
@@ -195,6 +197,23 @@ def test_commands_repeat_the_normalization(tmp_path, monkeypatch):
     run("apply q new.h5ad --out small.csv")
     assert Path("small.csv").read_text().startswith(",status,g0\nS0,")
     assert_allclose(fs.load("q").transform(cells)["g0"], fs.read("small.csv")["g0"])
+
+
+@pytest.mark.usefixtures("anndata")
+def test_predict_and_validate_take_an_h5ad_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    as_cells(counts()).write_h5ad("old.h5ad")
+    as_cells(counts(1).iloc[:, ::-1]).write_h5ad("new.h5ad")
+    for command in (
+        "select old.h5ad -t status -k 1 -m f-test --out p",
+        "predict p new.h5ad --out said.csv",
+        "validate p new.h5ad --json",
+    ):
+        outcome = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+        assert outcome.exit_code == 0, outcome.output
+    said = pd.read_csv("said.csv", index_col=0)
+    assert said["prediction"].to_dict() == dict(zip(counts().index, STATUS, strict=True))
+    assert json.loads(outcome.stdout)["score"] == roc_auc_score(STATUS, by_hand(counts(1))["g0"])
 
 
 def test_apply_carries_ids_that_only_the_new_file_has(tmp_path):

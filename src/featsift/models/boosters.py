@@ -4,8 +4,10 @@ import re
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 
 from featsift.runtime.arrays import Array, Floats
+from featsift.table.names import listing
 
 
 def is_booster(estimator: Any) -> bool:
@@ -17,9 +19,22 @@ def numbers_classes(estimator: Any) -> bool:
     return _library(estimator) == "xgboost"
 
 
+def unfitted(estimator: Any) -> Any:
+    """`clone`, which refuses CatBoost's estimators if they were given a list or a dict.
+
+    Unless told otherwise, those would also log each of our many fits, on screen and in a folder.
+    """
+    if _library(estimator) != "catboost":
+        return clone(estimator)
+    params = {"allow_writing_files": False} | estimator.get_params()
+    if params.keys().isdisjoint(["verbose", "silent", "logging_level"]):
+        params["silent"] = True
+    return type(estimator)(**params)
+
+
 def booster_frame(frame: pd.DataFrame) -> pd.DataFrame:
     """Names without the marks that they refuse, and numbered levels, of which a gap is one."""
-    names = [re.sub(r"\W", "_", str(name)) for name in frame.columns]
+    names = list(map(_plain, frame.columns))
     if len(set(names)) < len(names):
         names = [f"{name}_{j}" for j, name in enumerate(names)]
     frame = frame.set_axis(names, axis=1)
@@ -34,8 +49,17 @@ def fit_booster(estimator: Any, X: pd.DataFrame, y: Array, weights: Floats | Non
     if _library(estimator) == "xgboost":
         estimator.set_params(enable_categorical=True)
     elif _library(estimator) == "catboost":
-        options["cat_features"] = X.select_dtypes("category").columns.tolist()
+        params = estimator.get_params()
+        if len(named := params.pop("cat_features", ())):
+            estimator = type(estimator)(**params)  # Its list is of all columns, and X has some.
+        options["cat_features"] = text = X.select_dtypes("category").columns.tolist()
+        if numbers := [name for name in named if _plain(name) in X.columns.difference(text)]:
+            raise ValueError(f"cat_features names {listing(numbers)}: make such columns text.")
     return estimator.fit(X, y, **options)
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"\W", "_", str(name))
 
 
 def _library(estimator: Any) -> str:

@@ -8,12 +8,18 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 from sklearn import config_context
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
 from featsift.models.base import ConstantModel, FittedModel, Model, Outputs, Prediction
-from featsift.models.boosters import booster_frame, fit_booster, is_booster, numbers_classes
+from featsift.models.boosters import (
+    booster_frame,
+    fit_booster,
+    is_booster,
+    numbers_classes,
+    unfitted,
+)
 from featsift.models.nearest import FittedNearest
 from featsift.models.pipelines import for_columns, steps_of, takes_frames, takes_gaps
 from featsift.runtime.arrays import Array, Floats, Ints
@@ -68,7 +74,7 @@ class EstimatorModel(Model):
             )
 
     def with_params(self, params: dict[str, Any]) -> Self:
-        return replace(self, estimator=clone(self.estimator).set_params(**params))
+        return replace(self, estimator=unfitted(self.estimator).set_params(**params))
 
     def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedModel:
         target = table.y.tamed() if self.tames else table.y
@@ -102,7 +108,7 @@ class EstimatorModel(Model):
         return (self if np.ptp(values) else ConstantModel()).fit(table, subsets), are_classes
 
     def _fit_one(self, X: Any, y: Array, weights: Floats | None) -> Any:
-        estimator = clone(self.estimator)
+        estimator = unfitted(self.estimator)
         if takes_frames(estimator):
             estimator = for_columns(estimator, X)
         elif is_booster(estimator):
