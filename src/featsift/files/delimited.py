@@ -7,13 +7,14 @@ from itertools import chain, compress, islice
 import numpy as np
 import pandas as pd
 
-from featsift.files.cells import Column, Style
+from featsift.files.cells import Column, Style, is_free_text
 from featsift.files.formulas import unescape
-from featsift.files.grid import Grid, grid_of, make_grid
-from featsift.files.layout import find_layout, find_separator, head_of, rows_of
+from featsift.files.grid import Grid, as_list, grid_of, make_grid
+from featsift.files.layout import find_layout, find_separator, head_of
 from featsift.files.numbers import GAPS, decimal_mark, is_number, is_plain
 from featsift.files.options import option
 from featsift.files.request import Request, assemble
+from featsift.files.source import stoppably
 from featsift.table.names import fold, match_names, tidy
 
 _SAMPLE_CELLS = 20_000
@@ -74,7 +75,7 @@ def _typed(
     if has_row_names and "" in header:
         unnamed = [j for j in kept if not header[j]]
         cells = grid.parse(unnamed, set(unnamed), None)[1]
-        kept = [j for j in kept if header[j] or any(map(str.strip, cells[j][0]))]
+        kept = [j for j in kept if header[j] or any(map(str.strip, cells[j].distinct))]
         if kept and not header[kept[0]]:
             index = _row_names(Column("", cells[kept[0]], style))
             kept = kept if index is None else kept[1:]
@@ -117,19 +118,19 @@ def _columns(
     lenient = {*match_names(request.lenient, list(groups)).values(), *request.maybe_ids}
     positions, gaps = sorted(name_of), request.options.missing_numbers
     as_cells = grid.coded | _wordy(grid, style) | {j for name in as_text for j in groups[name]}
-    numbers, cells = grid.parse(positions, as_cells, style.mark, gaps)
-    numbers = numbers.copy()  # Joins pandas' block per column into one per type.
+    numbers, cells = grid.parse(positions, as_cells, style.mark, gaps, request.wanted is not None)
+    numbers = stoppably(numbers.copy)  # Joins pandas' block per column into one per type.
     floats = numbers.select_dtypes("float")
     if inexact := floats.columns[(abs(floats.to_numpy()) >= 2**53).any(axis=0)].tolist():
         cells |= grid.parse(inexact, set(inexact), None)[1]
         numbers = numbers.drop(columns=inexact)
+    typed = {j: cells.pop(j).array for j in list(cells) if is_free_text(cells[j], request.options)}
     if style.mark is None:
         texts = (found.distinct for j, found in cells.items() if name_of[j] not in as_text)
         texts = (each for each in texts if "." in (joined := "".join(each)) or "," in joined)
         style = replace(style, mark=decimal_mark(map(str.strip, chain.from_iterable(texts))))
 
     columns = {j: Column(name_of[j], cells[j], style) for j in sorted(cells)}
-    typed = {}
     for j, column in columns.items():
         try:
             typed[j] = column.text() if column.name in as_text else column.typed()
@@ -146,13 +147,17 @@ def _columns(
         request.verbatim.update(
             {name: columns[j].verbatim() for name, (j, *others) in groups.items() if not others}
         )
-    return pd.concat([numbers, pd.DataFrame(typed, copy=False)], axis=1) if typed else numbers
+    return (
+        pd.concat([numbers, pd.DataFrame(dict(sorted(typed.items())), copy=False)], axis=1)
+        if typed
+        else numbers
+    )
 
 
 def _wordy(grid: Grid, style: Style) -> set[int]:
     """The columns whose first rows already show that they are not plain numbers."""
     found: set[int] = set()
-    for row in islice(rows_of(grid.data, grid.sep), min(50, _SAMPLE_CELLS // grid.width + 1)):
+    for row in islice(grid.rows(), min(50, _SAMPLE_CELLS // grid.width + 1)):
         for j, cell in enumerate(row.cells):
             if j in found or cell in GAPS or cell.isdigit():
                 continue
@@ -193,10 +198,8 @@ def _turned(
         request.notes.add("Left out columns that describe features: {}.", *left_out)
     samples = [j for j in used if j != first and j not in wordy]
     index = _sample_ids(header, samples)
-    written, codes, _ = (
-        cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
-    )
-    names = [unescape(tidy(written[code])) or f"x{i}" for i, code in enumerate(codes.tolist())]
+    found = cells[first] if first in cells else grid.parse([first], {first}, None)[1][first]
+    names = [unescape(tidy(cell)) or f"x{i}" for i, cell in enumerate(as_list(found.array))]
     groups = request.plan(names, "row", list(map(int, grid.lines)))
     as_text = match_names(request.options.text, names)
     if request.wanted is None and not as_text and not any(j in cells for j in samples):
@@ -206,7 +209,7 @@ def _turned(
     # Rows may differ in type, so the cells are turned first and typed then.
     is_used = np.zeros(len(names), bool)
     is_used[list(chain.from_iterable(groups.values()))] = True
-    rows = [row.cells for row in compress(rows_of(grid.data, grid.sep), is_used)]
+    rows = [row.cells for row in compress(grid.rows(), is_used)]
     if not rows:
         return pd.DataFrame(index=index)
     by_sample = list(zip(*rows, strict=True))

@@ -1,5 +1,6 @@
 """Tables and text are written whole or not at all, and never over an input."""
 
+import csv
 import gzip
 import io
 import math
@@ -7,7 +8,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,11 +19,11 @@ from featsift.files.formulas import escape
 from featsift.files.options import StrPath
 from featsift.files.parquet import parquet_library
 from featsift.files.source import suffix_of
-from featsift.files.staging import check_not_input, check_writable, staged_folder
-
-__all__ = ["check_table_path", "staged_folder", "write_table", "write_text"]
+from featsift.files.staging import check_not_input, check_writable
+from featsift.runtime.progress import track
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
+_PART_CELLS, _LEAST_ROWS = 2**19, 20
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT, _EXCEL_WHOLE = 1_048_575, 16_384, 32_767, 10**15
 
 
@@ -43,18 +44,35 @@ def check_table_path(path: StrPath, *, inputs: Iterable[StrPath]) -> None:
 def write_table(frame: pd.DataFrame, path: StrPath, *, inputs: Iterable[StrPath]) -> None:
     """The suffix picks the format. Row names, if the frame has any, come first."""
     check_table_path(path, inputs=inputs)
-    suffix = suffix_of(Path(path))
-    frame = frame.rename(columns=str)
-    with _replacing(Path(path)) as file:
+    step = max(_PART_CELLS // max(frame.shape[1], 1), _LEAST_ROWS)
+    is_text = suffix_of(Path(path)) in _SEPARATORS
+    with track("Writing", len(frame) if is_text else None) as advance:
+
+        def parts() -> Iterator[pd.DataFrame]:
+            for start in range(0, max(len(frame), 1), step):
+                yield (part := frame.iloc[start : start + step])
+                advance(len(part))
+
+        write_parts(parts() if is_text else [frame], Path(path))
+
+
+def write_parts(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    """As `write_table` for the frames below each other. Text is written as it comes."""
+    suffix, frames = suffix_of(path), (frame.rename(columns=str) for frame in frames)
+    with _replacing(path) as file:
+        if suffix in _SEPARATORS:
+            is_packed = path.suffix.lower() == ".gz"
+            with gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as out:
+                for i, frame in enumerate(map(_with_row_names, frames)):
+                    _write_delimited(frame, out, _SEPARATORS[suffix], has_header=not i)
+            return
+        whole, *others = frames
+        if others:
+            whole = pd.concat([whole, *others], ignore_index=isinstance(whole.index, pd.RangeIndex))
         if suffix == ".parquet":
-            frame.to_parquet(file)
-        elif suffix == ".xlsx":
-            _write_workbook(_with_row_names(frame), file)
-        elif Path(path).suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                _write_delimited(_with_row_names(frame), packed, _SEPARATORS[suffix])
+            whole.to_parquet(file)
         else:
-            _write_delimited(_with_row_names(frame), file, _SEPARATORS[suffix])
+            _write_workbook(_with_row_names(whole), file)
 
 
 def write_text(path: StrPath, text: str, *, inputs: Iterable[StrPath]) -> None:
@@ -99,14 +117,26 @@ def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(names=names, allow_duplicates=True)
 
 
-def _write_delimited(frame: pd.DataFrame, file: Any, sep: str) -> None:
-    safe = frame.set_axis([escape(name) for name in frame.columns], axis=1)
-    for j, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            cells = frame.iloc[:, j].to_numpy(object)
-            escaped = [escape(cell) if isinstance(cell, str) else cell for cell in cells]
-            safe.isetitem(j, pd.Series(escaped, frame.index, dtype=object))
-    safe.to_csv(file, sep=sep, index=False, lineterminator="\n", encoding="utf-8", mode="wb")
+def _write_delimited(frame: pd.DataFrame, file: Any, sep: str, has_header: bool) -> None:
+    names = [escape(name) for name in frame.columns]
+    cells = np.empty(frame.shape, object)
+    # Floats go in one step, since a step for each column is slow in a wide table.
+    is_float = (frame.dtypes == np.float64).to_numpy(bool)
+    cells[:, is_float] = frame.iloc[:, is_float].to_numpy()
+    for j in np.flatnonzero(~is_float).tolist():
+        column = frame.iloc[:, j]
+        if column.dtype.kind == "O":
+            cells[:, j] = pd.Series(
+                [escape(c) if isinstance(c, str) else c for c in column.tolist()], dtype=object
+            )
+        else:
+            cells[:, j] = column.astype(str)
+    cells[frame.isna().to_numpy(bool)] = ""
+    text = io.StringIO()
+    csv.writer(text, delimiter=sep, lineterminator="\n").writerows(
+        [names] * has_header + cells.tolist()
+    )
+    file.write(text.getvalue().encode())
 
 
 def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from featsift.runtime.stopping import check_wanted
 
 Advance: TypeAlias = Callable[[int], None]
-Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
+Display: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _display: ContextVar[Display | None] = ContextVar("featsift_display", default=None)
 
@@ -23,8 +23,11 @@ def shown_on(display: Display | None) -> Iterator[None]:
 
 
 @contextmanager
-def track(label: str | None, total: int) -> Iterator[Advance]:
-    """Yield a function that counts finished steps. Only the outermost labelled task shows."""
+def track(label: str | None, total: int | None) -> Iterator[Advance]:
+    """Yield a function that counts finished steps. Only the outermost labelled task shows.
+
+    `total` is None where the steps cannot be counted.
+    """
     display = _display.get()
     if display is None or label is None:
         yield lambda _steps: check_wanted()

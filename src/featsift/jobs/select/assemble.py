@@ -51,6 +51,7 @@ def assemble(
     n_units = table.n_columns - sum(len(own) - 1 for own in problem.blocks.values())
     why_k, cut = prose.explain_k(procedure, curve, size, n_units)
 
+    as_given = problem.unthinned or table  # New rows will come with all their reads.
     outcomes = [trial.outcomes[0] for trial in trials]
     baselines = [judge.baseline(table, fold) for fold in folds]
     found = estimate(judge.metric, table.rows, folds, outcomes, baselines, procedure.seed)
@@ -70,7 +71,7 @@ def assemble(
         )
 
     def refit() -> tuple[Predictor, pd.DataFrame]:
-        model = Predictor.fit(_for_all_rows(judge, table, folds), table, chosen)
+        model = Predictor.fit(_for_all_rows(judge, table, folds), as_given, chosen)
         return model, measure_reliance(table, chosen, n_leaders, folds, judge)
 
     (likeness, swaps, checks), (model, reliance) = beside(inspect, refit)
@@ -85,7 +86,7 @@ def assemble(
         target_scores=target_scores(table.rows, folds, outcomes),
         task=table.y.task,
         id_columns=problem.identifiers,
-        profiles=[Profile.of(table, j) for j in chosen.tolist()],
+        profiles=[Profile.of(as_given, j) for j in chosen.tolist()],
         settings=describe_settings(problem, procedure) | {"n_folds": len(folds)},
         data=survey.data,
         all_columns_score=_score_with_all(survey.with_all, outcomes, judge),
