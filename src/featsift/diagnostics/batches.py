@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
+from featsift.diagnostics.marginal.design import centred_ranks
 from featsift.evaluation.problem import Aside, Problem
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.identifiers import words_of
@@ -57,8 +58,8 @@ def find_batches(problem: Problem, chosen: Ints) -> list[Batch]:
     table = table.take_columns(chosen).take_rows(some)
     target, cells, found = table.y.stand_in(), table.dense(), []
     basis = target.basis()
-    basis = _ranks(basis.T if isinstance(basis, np.ndarray) else basis.T.toarray())
-    ranks, states = _ranks(cells), target.values if target.n_classes else target.strata()
+    basis = centred_ranks(basis.T if isinstance(basis, np.ndarray) else basis.T.toarray())
+    ranks, states = centred_ranks(cells), target.values if target.n_classes else target.strata()
     for name in names[:_MOST_TRIED]:
         column = source.column(name).iloc[np.flatnonzero(problem.used)[some]]
         levels = pd.factorize(column, use_na_sentinel=False)[0]
@@ -75,12 +76,6 @@ def find_batches(problem: Problem, chosen: Ints) -> list[Batch]:
         if (followers := [each for each in followers if each != name]) or is_chosen:
             found.append(Batch(name, followers))
     return found
-
-
-def _ranks(cells: Floats) -> Floats:
-    """Centred, with gaps in the middle."""
-    ranks = stats.rankdata(cells, axis=1, nan_policy="omit")
-    return np.asarray(np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=1)[:, None] + 1) / 2))
 
 
 def _explained(centred: Floats, levels: Ints) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from featsift.evaluation.interval import Estimate
 from featsift.evaluation.metrics import metric_title
 from featsift.evaluation.problem import Problem
 from featsift.evaluation.together.keys import INDEX
-from featsift.runtime.arrays import Array, Ints
+from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.table.names import listing
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
@@ -83,11 +83,22 @@ def identifier_message(names: list[Hashable]) -> str:
 
 def _gap_codes(table: Table, columns: Ints) -> list[Check]:
     columns = columns[table.n_levels[columns] == 0]
-    checks, cells = [], table.columns(columns)
+
+    def lone_extremes(_start: int, _stop: int, block: Floats) -> Floats:
+        """Each column's value of greatest size, if no other has a third of it."""
+        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        extremes = np.where(-low > high, low, high)
+        for j in np.flatnonzero(np.isin(extremes, _GAP_CODES)):
+            others = block[j, block[j] != extremes[j]]
+            extremes[j] *= not (np.abs(others) > abs(extremes[j]) / 3).any()
+        return extremes
+
+    checks, extremes = (
+        [],
+        np.concatenate([[], *table.take_columns(columns).map_columns(lone_extremes)]),
+    )
     for code in _GAP_CODES:
-        is_code = cells == code
-        is_apart = ~((np.abs(cells) > abs(code) / 3) & ~is_code).any(axis=1)
-        if names := table.names(columns[is_code.any(axis=1) & is_apart]):
+        if names := table.names(columns[extremes == code]):
             message = (
                 f"{code} stands far from all other values in {listing(names)}. If it means a gap, "
                 f"read the file with --missing {code}, or replace it with NaN."

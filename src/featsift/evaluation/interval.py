@@ -51,8 +51,8 @@ def estimate(
         chance = float(base.mean())
         return Estimate(score, chance, _around(score, reach), _around(score - chance, gain_reach))
 
-    units, tested = rows.units(), np.unique(np.concatenate([test for _, test in folds]))
-    n_units, rng = len(np.unique(units[tested])), np.random.default_rng(seed)
+    units, tested = rows.units(), np.flatnonzero(np.bincount(np.concatenate([t for _, t in folds])))
+    n_units, rng = _count(units[tested]), np.random.default_rng(seed)
     variances = np.var([scores, scores - base], axis=1, ddof=1) if len(folds) > 1 else np.zeros(2)
     # Resampling sees no doubt in a fold of one group, so few groups are resampled as rows too.
     for draws in [units, *[np.arange(len(units))] * (n_units < min(_FEW_UNITS, len(tested)))]:
@@ -92,6 +92,10 @@ def overlap_margin(values: Floats, overlap: SupportsFloat) -> float:
     return float(special.stdtrit(len(values) - 1, 0.975) * np.sqrt(variance))
 
 
+def _count(units: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(units)))
+
+
 def _around(centre: float, reach: float) -> tuple[float, float]:
     return float(centre - reach), float(centre + reach)
 
@@ -108,10 +112,10 @@ def _wilson(score: float, variance: float, most: float) -> tuple[float, float]:
 def _most_certainty(metric: Metric, target: Target, units: Ints) -> float:
     """The number of coin tosses that the rows are worth. A group with one label is one toss."""
     if not target.n_classes:
-        return len(np.unique(units))
+        return _count(units)
     truth, bound = target.values, target.n_classes
-    labels = np.unique(units * bound + truth) % bound
-    if len(labels) > 1.5 * len(np.unique(units)):
+    labels = np.unique_counts(units * bound + truth).values % bound
+    if len(labels) > 1.5 * _count(units):
         labels = truth
     per_class = np.unique(labels, return_counts=True)[1]
     return float(

@@ -24,11 +24,16 @@ def p_values(design: Design, block: Floats) -> Floats:
         n_units = n_rows if design.members is None else design.members.shape[0]
 
     # The association falls into pairs: a mix of the column's variables, and one of the target's.
-    mixes, sizes, turns = np.linalg.svd(products, full_matrices=False)
-    own, other = mixes.transpose(0, 2, 1) @ block, turns @ axes
+    if block.shape[1] == 1:
+        sizes = np.sqrt(squares(products))
+        own, turns = block, products / np.maximum(sizes, 1e-300)[..., None]
+    else:
+        mixes, sizes, turns = np.linalg.svd(products, full_matrices=False)
+        own = mixes.transpose(0, 2, 1) @ block
+    other = np.dot(turns.reshape(-1, len(axes)), axes).reshape(own.shape)
     z = sizes / np.sqrt(np.maximum(variance, 1e-300))[:, None]
     # A rare value in a rare class meets it by luck far more often than a normal curve allows.
-    skew = (own * own * own).sum(axis=2) * (other * other * other).sum(axis=2)
+    skew = np.vecdot(own * own, own) * np.vecdot(other * other, other)
     skew = np.maximum(skew * n_rows / np.sqrt(n_units), 1e-6)
     z = np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)  # Wilson, Hilferty.
 

@@ -1,6 +1,6 @@
 """Every candidate's own effect, p and q."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ def weigh_columns(table: Table) -> pd.DataFrame:
         p[own][text] = [tested[j] for j in text]
         sides[own] = 1 if table.y.n_classes == 2 else _standing_out(design, left).argmax(axis=1)
         sizes[own] = effects(design, block, sides[own])
-        is_flat = ~left.any(axis=1)
+        is_flat = squares(left) == 0
         p[own][is_flat] = sizes[own][is_flat] = np.nan
 
     if len(design.axes):
@@ -75,7 +75,8 @@ def weigh_columns(table: Table) -> pd.DataFrame:
 
 
 def _normalized(block: Floats) -> Floats:
-    return np.asarray(block / np.maximum(np.sqrt(squares(block)), 1e-300)[:, None])
+    block *= 1 / np.maximum(np.sqrt(squares(block)), 1e-300)[:, None]
+    return block
 
 
 def _standing_out(design: Design, left: Floats) -> Floats:
@@ -105,6 +106,7 @@ def _in_words(design: Design, sizes: Floats, sides: Array, levels: Array) -> tup
         sides, is_up = is_up * 1, np.ones(len(sizes), bool)
     marks: Any = np.where(sizes == sizes, names[sides], None)
 
+    @cache
     def direction(mark: Any, is_up: bool, level: Any) -> str:
         way = "higher" if is_up else "lower"
         if unit == DIFFERENCE:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from featsift.models.covariates import CovariateModel, Span
 from featsift.runtime.arrays import Floats, Ints
+from featsift.runtime.kernel import kernel
 from featsift.table.levels import pool_levels
 from featsift.table.rows import Covariates, Rows
 from featsift.table.targets.classes import Classes
@@ -63,13 +64,14 @@ class Design:
 
 def residuals(block: Floats, span: Floats, roots: Floats) -> Floats:
     """What weighted least squares on `span` leaves of each row; exactly 0 if it leaves nothing."""
-    left = block - (block @ (span * roots).T) @ (span / np.where(roots > 0, roots, np.inf))
+    left = np.dot(block @ (span * roots).T, span / -np.where(roots > 0, roots, np.inf))
+    left += block
     left[squares(left) <= 1e-18 * squares(block)] = 0
     return np.asarray(left)
 
 
 def squares(block: Floats) -> Floats:
-    return np.asarray(np.einsum("...i,...i->...", block, block))
+    return np.asarray(np.vecdot(block, block))
 
 
 def orthonormal(block: Floats) -> Floats:
@@ -80,17 +82,22 @@ def orthonormal(block: Floats) -> Floats:
 
 def centred_ranks(block: Floats) -> Floats:
     """Of each row, with ties at their mean rank, and gaps at 0."""
-    n_rows, order = block.shape[1], np.argsort(block, axis=1)
-    order += n_rows * np.arange(len(block))[:, None]
-    ordered = block.take(order)
-    is_first = np.ones(block.shape, bool)
-    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    starts, is_there = np.flatnonzero(is_first), ordered == ordered
-    sizes = np.diff(starts, append=block.size)
-    middles = np.repeat(starts % n_rows + sizes / 2, sizes).reshape(block.shape)
-    ranks = np.empty(block.shape)
-    ranks.put(order, (middles - is_there.sum(axis=1, keepdims=True) / 2) * is_there)
+    ranks = np.zeros(block.shape)
+    _write_ranks(np.ascontiguousarray(block), np.argsort(block, axis=1), ranks)
     return ranks
+
+
+@kernel(borrow=True)
+def _write_ranks(block: Floats, orders: Ints, ranks: Floats) -> None:
+    for j in range(len(block)):
+        values, order, start, count = block[j], orders[j], 0, block.shape[1]
+        while count and values[order[count - 1]] != values[order[count - 1]]:
+            count -= 1
+        for stop in range(1, count + 1):
+            if stop == count or values[order[stop]] != values[order[start]]:
+                for at in range(start, stop):
+                    ranks[j, order[at]] = (start + stop - count) / 2
+                start = stop
 
 
 def _scores(rows: Rows, weights: Floats) -> tuple[list[Any], Floats]:

@@ -46,14 +46,17 @@ def effects(design: Design, block: Floats, sides: Ints) -> Floats:
         values = target.tamed().values.reshape(len(roots), -1).T[wanted]
         values = values * (target.units[wanted, None] if isinstance(target, Several) else 1)
     # Each column is judged on the rows that it has.
-    pair = [block, residuals(values, span, roots)[places]]
-    pair[0], weights = residuals(pair[0], span, roots), is_there * np.square(roots)
-    totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    x, y = (each - (each * weights).sum(axis=1, keepdims=True) / totals for each in pair)
-    cause = y if unit == DIFFERENCE else x
+    x, y, weights = residuals(block, span, roots), residuals(values, span, roots), np.square(roots)
+    x *= is_there
+    own, has = (np.arange(len(x)), places), is_there.astype(np.float64)
+    total, x_sum, y_sum = has @ weights, x @ weights, (has @ (y * weights).T)[own]
     with np.errstate(all="ignore"):
-        slopes = (x * y * weights).sum(axis=1) / (cause * cause * weights).sum(axis=1)
-        return np.asarray(slopes / scales if unit == DIFFERENCE else slopes * scales)
+        products = (x @ (y * weights).T)[own] - x_sum * y_sum / total
+        if unit != DIFFERENCE:
+            return np.asarray(products / (np.square(x) @ weights - x_sum**2 / total) * scales)
+        size = (has @ (y * y * weights).T)[own]
+        spread = size - y_sum**2 / total
+        return np.where(spread > 1e-12 * size, products / spread / scales, np.nan)
 
 
 @kernel(borrow=True)
