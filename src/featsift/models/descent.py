@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from featsift.models.trees.state import inner
 from featsift.runtime.arrays import Floats
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.sums import add_times, dot
 from featsift.table.targets.loss import Loss, derive_into
 

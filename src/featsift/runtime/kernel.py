@@ -56,6 +56,15 @@ def kernel(
     return compiled
 
 
+def inner(compiled: Function) -> Function:
+    """Mark a kernel that only kernels call: its entry from Python would be slow to compile.
+
+    Numba compiles a kernel anew for each constant argument, so callers write `np.int64(0)`.
+    """
+    compiled.targetoptions["no_cpython_wrapper"] = True  # type: ignore[attr-defined]
+    return compiled
+
+
 class _SpareCache(FunctionCache):  # type: ignore[misc]
     """A cache only saves time, so a full disk or a damaged entry must not fail a fit."""
 

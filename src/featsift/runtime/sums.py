@@ -1,9 +1,10 @@
 """Sums over vectors, for kernels to call."""
 
 from featsift.runtime.arrays import Floats
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 
 
+@inner
 @kernel(reorder=True, inline=True, borrow=True)
 def dot(first: Floats, second: Floats) -> float:
     total = 0.0
@@ -12,6 +13,7 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def add_times(total: Floats, factor: float, values: Floats) -> None:
     for i in range(len(total)):

@@ -6,7 +6,7 @@ A column is its stored values plus `n_zeros` zeros that are not stored.
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import greatest, lane_of, load, where
 from featsift.table.wild import WILD
 
@@ -81,6 +81,7 @@ def means_and_sds(data: Floats, starts: Ints, n_rows: int, clip: bool) -> Floats
     return found
 
 
+@inner
 @kernel(borrow=True)
 def _moderate(column: Floats) -> float:
     """Move a column whose sums or inverses would overflow away from the ends of the floats' range.
@@ -96,12 +97,14 @@ def _moderate(column: Floats) -> float:
     return factor
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _multiply(column: Floats, factor: float) -> None:
     for i in range(len(column) if factor != 1 else 0):
         column[i] *= factor
 
 
+@inner
 @kernel(borrow=True)
 def _plain_location_and_scale(column: Floats, clip: bool) -> tuple[float, float]:
     """One pass that serves most columns. Gaps, extreme sizes and wild values give zeros."""
@@ -139,12 +142,14 @@ def _plain_location_and_scale(column: Floats, clip: bool) -> tuple[float, float]
     return 0.0, 0.0
 
 
+@inner
 @kernel(borrow=True)
 def _location_and_scale(column: Floats, n_zeros: int, clip: bool) -> tuple[float, float]:
     _, mean, spread = _clipped_moments(column, n_zeros, clip)
     return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
 
 
+@inner
 @kernel(borrow=True)
 def _clipped_moments(column: Floats, n_zeros: int, clip: bool) -> tuple[int, float, float]:
     n_present, mean, spread = _moments(column, n_zeros)
@@ -153,6 +158,7 @@ def _clipped_moments(column: Floats, n_zeros: int, clip: bool) -> tuple[int, flo
     return n_present, mean, spread
 
 
+@inner
 @kernel(reorder=True, borrow=True)
 def _moments(column: Floats, n_zeros: int) -> tuple[int, float, float]:
     """The count, the mean, and the root of the summed squared deviations."""
@@ -173,12 +179,14 @@ def _moments(column: Floats, n_zeros: int) -> tuple[int, float, float]:
     return n_present, mean, np.sqrt(squares) / unit
 
 
+@inner
 @kernel(inline=True)
 def _deviation(value: float, mean: float, unit: float) -> float:
     # Apart from its caller, so that the subtraction is not reordered.
     return (value - mean) * unit if value == value else 0.0
 
 
+@inner
 @kernel(borrow=True)
 def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: float) -> bool:
     """Move wild values to the nearer end of the inner range; say whether there were any."""
@@ -198,6 +206,7 @@ def _clip(column: Floats, n_zeros: int, n_present: int, mean: float, spread: flo
     return moved
 
 
+@inner
 @kernel(borrow=True)
 def _may_be_wild(column: Floats, n_zeros: int, n_outer: int, mean: float, sd: float) -> bool:
     """One vectorised pass that clears most columns.
@@ -215,6 +224,7 @@ def _may_be_wild(column: Floats, n_zeros: int, n_outer: int, mean: float, sd: fl
     return n_far > 0 or min(n_below, n_above) <= n_outer
 
 
+@inner
 @kernel
 def _order_statistic(column: Floats, n_zeros: int, rank: int, sign: float) -> float:
     """The value of `sign * column` that has `rank` values below it, by a max-heap of the least."""

@@ -6,9 +6,8 @@ import numpy as np
 
 from featsift.methods.association import NEAR_COPY
 from featsift.methods.ranking import best_first
-from featsift.models.trees.state import inner
 from featsift.runtime.arrays import Floats, Ints, Mask
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.sums import add_times, dot
 from featsift.table.encoder import MOST_LEVELS
 

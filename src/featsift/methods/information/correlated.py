@@ -18,7 +18,7 @@ from featsift.methods.information.criteria import (
 )
 from featsift.methods.scatter import explained_share, f_statistic
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.memory import require_memory
 from featsift.table.table import Table
 from featsift.table.weights import relative_weights, sample_size, standardize_weighted
@@ -92,6 +92,7 @@ class _Correlator(NamedTuple):
 
 
 @fold_next.register(_Correlator)
+@inner
 @kernel(inline=True, borrow=True)
 def _fold_next(counter: _Correlator, candidates: Candidates, column: int, n_picks: int) -> None:
     variables, picks = counter
@@ -109,6 +110,7 @@ def _fold_next(counter: _Correlator, candidates: Candidates, column: int, n_pick
     fold(candidates, column, max(np.sqrt(squares / most), LEAST_CORRELATION))
 
 
+@inner
 @kernel(reorder=True, borrow=True)
 def _four_dots(
     variables: Stored, ours: int, dense: Floats, theirs: int, last: int
@@ -127,6 +129,7 @@ def _four_dots(
     return a, b, c, d
 
 
+@inner
 @kernel(reorder=True, inline=True, borrow=True)
 def _dot(variables: Stored, ours: int, dense: Floats, theirs: int) -> float:
     """The other side is centred, so a sparse variable's offset adds nothing."""

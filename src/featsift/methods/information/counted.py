@@ -14,6 +14,7 @@ from featsift.methods.information.criteria import (
     MIQ,
     Candidates,
     Lead,
+    PerThread,
     fold,
     fold_next,
     visit,
@@ -21,7 +22,7 @@ from featsift.methods.information.criteria import (
 from featsift.methods.information.entropy import c_log_c, log_sums, units_per_bit
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.table.weights import as_copies
 
 _BLOCK_COST = 2**22
@@ -83,7 +84,9 @@ class CountedTerms:
 
         if criterion in (MID, MIQ):
             classes, n_classes = np.zeros(n_rows, np.int64), 1
-        self._pivots = counting.empty_pivots(coded, k, classes, n_classes, copies)
+        self._pivots = pivots = counting.empty_pivots(coded, k, classes, n_classes, copies)
+        shared = coded, pivots, self._logs, self._known, self._picks
+        self._own = PerThread(lambda: _TableCounter(*shared, *counting.scratch(pivots)))
 
     def add_pick(self, column: int) -> None:
         self._picks[self._n_picks] = column
@@ -91,9 +94,7 @@ class CountedTerms:
         self._n_picks += 1
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        data = self._coded, self._pivots, self._logs, self._known, self._picks
-        counter = _TableCounter(*data, *counting.scratch(self._pivots))
-        return visit(counter, candidates, columns, n_picks, lead)
+        return visit(self._own.counter, candidates, columns, n_picks, lead)
 
 
 def _fixed_point(weights: Floats) -> Ints:
@@ -102,6 +103,7 @@ def _fixed_point(weights: Floats) -> Ints:
     return as_copies(weights, most, np.clip(256, _FINE_TOTAL / len(weights), most / len(weights)))
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def term(
     known: Known, candidates: Candidates, column: int, pick: int, sums: tuple[int, int]
@@ -148,6 +150,7 @@ class _TableCounter(NamedTuple):
 
 
 @fold_next.register(_TableCounter)
+@inner
 @kernel(inline=True, borrow=True)
 def _fold_next(counter: _TableCounter, candidates: Candidates, column: int, _n_picks: int) -> None:
     coded, pivots, logs, known, picks, table, words = counter

@@ -19,7 +19,7 @@ from featsift.methods.information.vectors import (
 )
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.bits import popcount
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.memory import require_memory
 
 CHUNK = 64  # Words at a time, so that a pivot's planes stay in the L1 cache across states.
@@ -112,6 +112,7 @@ def set_pivot(pivots: Pivots, slot: int, coded: Coded, column: int) -> None:
                 margins[cell] += popcount(both)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, words: Array) -> int:
     """Fill `table[state * width + pivot state]` with row counts, and return the width."""
@@ -147,6 +148,7 @@ def count(coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, wor
     return int(width)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _count_planes(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, n_groups: int, words: Array
@@ -167,6 +169,7 @@ def _count_planes(
         first += CHUNK
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def count_rows(codes: Array, start: int, joint: Array, table: Ints, width: int) -> None:
     """Add each row to `table[code * width + joint state]`. The column begins at `codes[start]`."""
@@ -180,6 +183,7 @@ def count_rows(codes: Array, start: int, joint: Array, table: Ints, width: int) 
         table[np.uint64(codes[first + i] * width + joint[i])] += 1
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _count_stored(
     coded: Coded, column: int, pivots: Pivots, slot: int, table: Ints, width: int

@@ -9,12 +9,14 @@ Before all its terms are in, a candidate has an upper bound on its score. Most c
 below the best score early, and their other terms are never computed.
 """
 
+import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from featsift.runtime.arrays import Floats, Ints, Mask
-from featsift.runtime.kernel import by_type, kernel
+from featsift.runtime.kernel import by_type, inner, kernel
 
 MID, MIQ, FCD, FCQ, JMI, JMIM, CMIM, DISR = range(8)
 CRITERIA = dict(mid=MID, miq=MIQ, fcd=FCD, fcq=FCQ, jmi=JMI, jmim=JMIM, cmim=CMIM, disr=DISR)  # noqa: C408
@@ -42,6 +44,7 @@ def new_candidates(criterion: int, relevance: Floats) -> Candidates:
     return Candidates(criterion, relevance, folded, np.zeros(len(relevance), np.int64))
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def fold(candidates: Candidates, column: int, term: float) -> None:
     if candidates.criterion == JMIM or candidates.criterion == CMIM:
@@ -51,6 +54,7 @@ def fold(candidates: Candidates, column: int, term: float) -> None:
     candidates.n_terms[column] += 1
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def bound(candidates: Candidates, column: int, n_picks: int) -> float:
     """The column's score if all its terms are in, and otherwise a number that is no lower."""
@@ -70,11 +74,13 @@ def bound(candidates: Candidates, column: int, n_picks: int) -> float:
     return np.inf
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _tie_margin(score: float) -> float:
     return _TIE * max(1.0, abs(score))
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -> bool:
     """Whether the column lacks a term and could still reach, or tie with, the score `best`."""
@@ -83,6 +89,7 @@ def needs_term(candidates: Candidates, column: int, n_picks: int, best: float) -
     return bound(candidates, column, n_picks) >= best - _tie_margin(best)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def is_past_hope(candidates: Candidates, column: int, best: float) -> bool:
     """Whether neither this column nor any less relevant one can reach the score `best`."""
@@ -92,6 +99,7 @@ def is_past_hope(candidates: Candidates, column: int, best: float) -> bool:
     return relevance_bounds and bool(most < best - _tie_margin(best))
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def challenge(candidates: Candidates, column: int, n_picks: int, lead: Lead) -> Lead:
     """The lead after a column, if its score is known, has had its turn. The lower one wins ties."""
@@ -101,6 +109,13 @@ def challenge(candidates: Candidates, column: int, n_picks: int, lead: Lead) -> 
     margin = _tie_margin(score)
     wins = score > lead[0] + margin or (score >= lead[0] - margin and column < lead[1])
     return (score, column) if wins else lead
+
+
+class PerThread(threading.local):
+    """A `counter` for `visit`, made once by each thread that uses it, since it holds scratch."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self.counter = make()
 
 
 @by_type

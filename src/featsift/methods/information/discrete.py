@@ -5,7 +5,7 @@ import numpy as np
 from featsift.methods.information.edges import PADDING
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.table.table import Table
 
 _BLOCK_CELLS = 2**21
@@ -40,6 +40,7 @@ def code_discrete(table: Table, few: int, length: int) -> tuple[Array, Ints] | N
     return (codes, n_states) if n_states.all() else None
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _narrow(values: Array, out: Array) -> bool:
     """Write each value plus 64 as a byte, and say whether all were whole and in range."""
@@ -70,6 +71,7 @@ def _narrow_rows(rows: Array, start: int, stop: int, codes: Array) -> bool:
     return True
 
 
+@inner
 @kernel(borrow=True)
 def _narrow_tile(band: Array, left: int, tile: Array, codes: Array, top: int) -> bool:
     for i in range(len(band)):
@@ -90,6 +92,7 @@ def _number_states(codes: Array, positions: Ints, n_rows: int, few: int) -> Ints
     return n_states
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _renumber(codes: Array, position: int, n_rows: int, few: int) -> int:
     """Number a column's values 0, 1, ... in place, and count them; 0 if there are over `few`."""

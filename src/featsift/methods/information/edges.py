@@ -7,7 +7,7 @@ value's state is the number of edges that are not above it; a gap takes the stat
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, load, store, where, zeros
 
 PADDING = 255  # A code that no state has.
@@ -52,6 +52,7 @@ def find_edges(
 Column = tuple[int, int, int, int]
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _value(ordered: Floats, column: Column, rank: int) -> float:
     first, n_negative, n_zeros, _ = column
@@ -60,6 +61,7 @@ def _value(ordered: Floats, column: Column, rank: int) -> float:
     return 0.0 if rank < n_negative + n_zeros else float(ordered[first + rank - n_zeros])
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _run_limit(ordered: Floats, column: Column, rank: int, direction: int) -> int:
     """The furthest rank in `direction` that holds the same value."""
@@ -74,6 +76,7 @@ def _run_limit(ordered: Floats, column: Column, rank: int, direction: int) -> in
     return rank
 
 
+@inner
 @kernel(borrow=True)
 def _equal_frequency(ordered: Floats, column: Column, n_bins: int, edges: Floats) -> int:
     """A value that would overfill a bin gets its own, and the other rows share the other bins."""

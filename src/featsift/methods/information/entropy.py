@@ -7,7 +7,7 @@ fixed point, so they are exact in any order: dense, sparse and partitioned input
 import numpy as np
 
 from featsift.runtime.arrays import Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 
 
 def units_per_bit(n_rows: int) -> float:
@@ -19,6 +19,7 @@ def c_log_c(counts: Ints, n_rows: int) -> Ints:
     return np.asarray(counts * np.log2(np.maximum(counts, 1)) * units_per_bit(n_rows), np.int64)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def log_sums(logs: Ints, table: Ints, shape: tuple[int, int, int], width: int) -> tuple[int, int]:
     """S(f, s, y) and S(f, s) from a table whose `shape` gives the states of f, s and y.

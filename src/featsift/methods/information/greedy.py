@@ -1,7 +1,8 @@
 """The one greedy loop."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 
@@ -25,10 +26,10 @@ class Terms(Protocol):
         """What `criteria.visit` does, with this source's terms."""
 
 
-@runtime_checkable
-class RoughTerms(Protocol):
+class RoughTerms(ABC):
     """Terms that are only lower bounds, until they are settled."""
 
+    @abstractmethod
     def settle(self, candidates: Candidates, lead: Lead) -> Lead | None:
         """The lead with its exact score, or None if another column may then be ahead."""
 
@@ -79,15 +80,17 @@ def _best_of(queue: Ints, size: int, candidates: Candidates, terms: Terms, n_pic
     """Visit the queue in growing batches, each of which raises the score to beat."""
     if n_picks == 0:
         return criteria.leader(candidates, queue, n_picks, NO_LEAD)
+    if len(queue) <= min(size, terms.block_size):  # Steps may take only microseconds.
+        return terms.advance(candidates, queue, n_picks, NO_LEAD)
 
     def after(batch: Ints, lead: Lead) -> Lead:
+        if len(batch) <= terms.block_size:
+            return terms.advance(candidates, batch, n_picks, lead)
         leads = run_blocks(
             lambda start, stop: terms.advance(candidates, batch[start:stop], n_picks, lead),
             len(batch),
             terms.block_size,
         )
-        if len(leads) == 1:
-            return leads[0]
         columns = np.array([column for _, column in leads if column >= 0], np.int64)
         return criteria.leader(candidates, columns, n_picks, lead)
 

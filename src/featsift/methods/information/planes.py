@@ -13,6 +13,7 @@ from featsift.methods.information.counted import Known, term
 from featsift.methods.information.criteria import (
     Candidates,
     Lead,
+    PerThread,
     fold,
     fold_next,
     visit,
@@ -23,7 +24,7 @@ from featsift.methods.information.vectors import match_word
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.bits import popcount
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 
 _MOST_CLASSES = 64  # Beyond this, a histogram of the rows is faster.
 _BLOCK_COST = 2**19
@@ -51,7 +52,7 @@ class PlaneTerms:
         firsts = np.cumsum(np.concatenate([[0], coded.n_states, [n_classes]]))
         words = np.empty((firsts[-1] - n_columns - 1, n_words), np.uint64)
         logs = c_log_c(np.arange(n_rows + 1), n_rows)
-        self._planes = planes = Planes(words, firsts, np.empty(firsts[-1], np.int64), logs)
+        planes = Planes(words, firsts, np.empty(firsts[-1], np.int64), logs)
         self._picks, self._n_picks = np.empty(k, np.int64), 0
         self.block_size = max(1, _BLOCK_COST // (n_words * (len(words) // n_columns) ** 2 + 30))
 
@@ -68,14 +69,15 @@ class PlaneTerms:
         self._known = Known.of(sums[1, :-1], planes.margins[firsts[-2] :])
         self.relevance = self._known.relevance(sums[0, :-1])
         self.self_redundancy = self._known.entropies()
+        shared = planes, self._known, self._picks
+        self._own = PerThread(lambda: _PlaneCounter(*shared, _scratch()))
 
     def add_pick(self, column: int) -> None:
         self._picks[self._n_picks] = column
         self._n_picks += 1
 
     def advance(self, candidates: Candidates, columns: Ints, n_picks: int, lead: Lead) -> Lead:
-        counter = _PlaneCounter(self._planes, self._known, self._picks, _scratch())
-        return visit(counter, candidates, columns, n_picks, lead)
+        return visit(self._own.counter, candidates, columns, n_picks, lead)
 
 
 def _scratch() -> Ints:
@@ -101,6 +103,7 @@ def _split(codes: Array, starts: Ints, first: int, planes: Planes, sums: Ints, l
         sums[1, column] = total + planes.logs[rest]
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _log_sum(planes: Planes, ours: int, theirs: int, left: Ints) -> int:
     """S of the two columns' joint table. `left` keeps what remains of each margin of `theirs`."""
@@ -133,6 +136,7 @@ class _PlaneCounter(NamedTuple):
 
 
 @fold_next.register(_PlaneCounter)
+@inner
 @kernel(inline=True, borrow=True)
 def _fold_next(counter: _PlaneCounter, candidates: Candidates, column: int, _n_picks: int) -> None:
     pick = counter.picks[candidates.n_terms[column]]

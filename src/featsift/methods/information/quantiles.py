@@ -8,7 +8,7 @@ import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import popcount, trailing_zeros
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, least, load, where
 
 UNSOLVED = -1
@@ -62,6 +62,7 @@ def _select(
             n_edges[j] = count
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _deal(column: Floats, n_bins: int, keys: Array, counts: Array) -> int:
     """Give each value a bucket, and gaps the last. Return how many others hold something."""
@@ -90,6 +91,7 @@ def _deal(column: Floats, n_bins: int, keys: Array, counts: Array) -> int:
     return n_filled
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _gather(column: Floats, keys: Array, bucket: int, size: int, hits: Ints, found: Floats) -> None:
     """Copy out the bucket's `size` values. No branch depends on where they lie."""
@@ -107,6 +109,7 @@ def _gather(column: Floats, keys: Array, bucket: int, size: int, hits: Ints, fou
         at -= 2 * (rest & (rest - 1) == 0)
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _run_at(size: int, values: Floats, rank: int) -> tuple[float, int, int]:
     """The value of this rank among the first `size`, and how many are below and not above it."""
@@ -129,6 +132,7 @@ def _run_at(size: int, values: Floats, rank: int) -> tuple[float, int, int]:
         at += step - size * (at + step >= size)
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _least_above(column: Floats, floor: float) -> float:
     values = load(column, len(column) - _FLOATS, _FLOATS)

@@ -17,11 +17,12 @@ from featsift.methods.information.criteria import (
     fold_next,
     visit,
 )
+from featsift.methods.information.greedy import RoughTerms
 from featsift.methods.information.vectors import pair_products
 from featsift.methods.scatter import f_statistic, unit_basis
 from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import floats, load, total
 from featsift.runtime.memory import require_memory
 from featsift.table.scaling import standardize_columns
@@ -47,7 +48,7 @@ class _Screen(NamedTuple):
     n_rows: int
 
 
-class ScreenedTerms:
+class ScreenedTerms(RoughTerms):
     def __init__(self, table: Table, clip: bool, k: int) -> None:
         n_rows, n_columns = table.n_rows, table.n_columns
         length = -(-n_rows // _STEP) * _STEP if k > 1 else 0
@@ -146,6 +147,7 @@ def _round(block: Floats, rounded: Array, units: Floats) -> None:
 
 
 @fold_next.register(_Screen)
+@inner
 @kernel(inline=True, borrow=True)
 def _fold_next(screen: _Screen, candidates: Candidates, column: int, n_picks: int) -> None:
     """A few terms, while the column is in the cache. Later steps will want them."""

@@ -18,7 +18,7 @@ from featsift.methods.information.vectors import LANES, look_up, match_word, pop
 from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Ints
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import load, store, zeros
 
 _MOST_CLASSES = 256  # Beyond this, a histogram of the rows is faster.
@@ -119,6 +119,7 @@ def _split(
         _log_sums(bands, band, constant, counts, sums[band])
 
 
+@inner
 @kernel(borrow=True)
 def _log_sums(bands: Bands, band: int, pivot: Array, counts: Array, sums: Ints) -> None:
     """Write S(f, s, y) and S(f, s) for each column f of a band. `pivot` has the planes of s."""
@@ -142,6 +143,7 @@ def _log_sums(bands: Bands, band: int, pivot: Array, counts: Array, sums: Ints) 
     _add_logs(logs, totals, n_totals, sums[1])
 
 
+@inner
 @kernel(borrow=True, inline=True)
 def _add_logs(logs: Ints, counts: Array, length: int, sums: Ints) -> None:
     for lane in range(0, LANES, 4):
@@ -168,6 +170,7 @@ class _Sweeper(NamedTuple):
 
 
 @fold_next.register(_Sweeper)
+@inner
 @kernel(inline=True, borrow=True)
 def _fold_next(sweeper: _Sweeper, candidates: Candidates, column: int, _n_picks: int) -> None:
     bands, known, picks, n_states, pivots, counts, latest, sums = sweeper

@@ -16,7 +16,7 @@ from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import prefetch
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import (
     SQUARE,
     WIDTH,
@@ -175,6 +175,7 @@ def _code(
     return first, count, is_sorted
 
 
+@inner
 @kernel(borrow=True)
 def _insert(tile: Floats, keys: Array, lane: int, row_bits: int, ordered: Floats) -> bool:
     """Copy out a lane, sorting it by insertion, unless its values crowd on a few keys."""

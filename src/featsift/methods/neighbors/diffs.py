@@ -9,7 +9,7 @@ from featsift.methods.neighbors.space import Space
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import prefetch
 from featsift.runtime.blocks import run_blocks
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import store
 
 _WIDTH = VECTOR_BYTES // 8
@@ -78,6 +78,7 @@ def _sum_spans(
             _sum_span(rows, f, runs, True, sums)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _sum_span(rows: Floats, f: int, runs: Runs, has_text: bool, sums: Floats) -> None:
     others, sizes, owns, weights = runs
@@ -102,6 +103,7 @@ def _sum_span(rows: Floats, f: int, runs: Runs, has_text: bool, sums: Floats) ->
     store(sums, f + 3 * _WIDTH, fourth)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _load_span(array: Floats, at: int) -> Any:
     return (
@@ -112,6 +114,7 @@ def _load_span(array: Floats, at: int) -> Any:
     )
 
 
+@inner
 @kernel(inline=True)
 def _diff(a: Any, b: Any, has_text: bool) -> Any:
     return smaller(abs(a - b), spread(a, 1)) if has_text else abs(a - b)

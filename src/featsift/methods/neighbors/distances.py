@@ -18,7 +18,7 @@ from numba.extending import overload
 from featsift.methods.neighbors import lanes
 from featsift.methods.neighbors.lanes import load, smaller, spread, where_unequal
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import store
 
 TILE_ROWS = 4
@@ -84,6 +84,7 @@ def fill_strip(
         start += count
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _tile(
     packed: Array, q: int, panels: Array, at: int, count: int, is_text: bool, unit: int

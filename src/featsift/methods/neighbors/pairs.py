@@ -12,7 +12,7 @@ from featsift.methods.neighbors.distances import exact_distance
 from featsift.methods.neighbors.lanes import VECTOR_BYTES, load, smaller
 from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.bits import popcount, trailing_zeros
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, store
 
 Pairs: TypeAlias = tuple[Ints, Ints, Floats]
@@ -59,6 +59,7 @@ def nearest_pairs(
     return starts, neighbors[:used], shares[:used]
 
 
+@inner
 @kernel(borrow=True)
 def _append_nearest(
     distances: Array,
@@ -108,6 +109,7 @@ def _append_nearest(
     return used
 
 
+@inner
 @kernel(inline=True)
 def _slack(distance: float, errors: tuple[float, float]) -> float:
     """Rough distances further apart than this are in their true order."""
@@ -151,6 +153,7 @@ def _near_limit(distances: Floats, own: int) -> float:
     return float(mean - np.sqrt(squares / (len(distances) - 1)) / 2)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _bound_kth(distances: Array, low: int, high: int, k: int, scratch: Array) -> float:
     """At least the k-th least distance, and near it: the k-th least of some interleaved minima."""
@@ -167,6 +170,7 @@ def _bound_kth(distances: Array, low: int, high: int, k: int, scratch: Array) ->
     return _kth_least(scratch, n_minima, k)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, end: int) -> int:
     """Append the positions whose distance is within `reach`, and return the new end."""
@@ -181,6 +185,7 @@ def _collect(distances: Array, low: int, high: int, reach: float, found: Ints, e
     return end
 
 
+@inner
 @kernel(borrow=True)
 def _kth_least(values: Array, count: int, k: int) -> float:
     """Among the first `count` values, which it overwrites. There is no branch per value."""
@@ -206,6 +211,7 @@ def _kth_least(values: Array, count: int, k: int) -> float:
     return float(values[best & 255])
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _keep_up_to(limit: float, neighbors: Ints, distances: Floats, start: int, end: int) -> int:
     kept = start

@@ -11,7 +11,7 @@ from featsift.methods.neighbors.space import EXACT_DIFFS, ROUGH_DIFFS, Space, em
 from featsift.methods.neighbors.unit import scale_to_unit
 from featsift.methods.neighbors.unseen import least_seen_diffs
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.table.table import Table
 
 _HELD_PAIRS, _MANY_COLUMNS = 2**20, 256
@@ -123,6 +123,7 @@ def _weigh_by_prior(
                 at += 1
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _group_end(neighbors: Ints, at: int, end: int, limit: int) -> int:
     while at < end and neighbors[np.uint64(at)] < limit:

@@ -8,7 +8,7 @@ from featsift.methods.ranking import Ranking, best_first
 from featsift.methods.scatter import LEAST_RESIDUAL, explained_share, f_statistic
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.encoder import standardize
-from featsift.table.scaling import means_and_sds
+from featsift.table.scaling import means_and_sds, standardize_columns
 from featsift.table.table import Table
 
 _LEAST_SD = 1e-100  # Of the largest, so that no variance underflows.
@@ -27,21 +27,16 @@ class Scatter:
 
     def in_own_units(self, table: Table, clip: bool) -> "Scatter":
         """Undo the standardising, but for one factor common to all. Text counts as sd 1."""
-        n_rows = table.n_rows
-
-        def filled_sds(values: Floats, starts: Ints) -> Floats:
-            sds: Floats = means_and_sds(values, starts, n_rows, clip)[1]
-            n_gaps = np.diff(np.searchsorted(np.flatnonzero(np.isnan(values)), starts))
-            return np.asarray(sds * np.sqrt(1 - n_gaps / n_rows))
-
         if table.is_sparse:
-            matrix = table.csc()
-            sds = filled_sds(matrix.data, matrix.indptr.astype(np.int64))
+            matrix, n_rows = table.csc(), table.n_rows
+            starts = matrix.indptr.astype(np.int64)
+            sds = means_and_sds(matrix.data, starts, n_rows, clip)[1]
+            n_gaps = np.diff(np.searchsorted(np.flatnonzero(np.isnan(matrix.data)), starts))
+            sds *= np.sqrt(1 - n_gaps / n_rows)
         else:
-            blocks = table.map_columns(
-                lambda _start, _stop, b: filled_sds(b.ravel(), np.arange(len(b) + 1) * n_rows)
-            )
-            sds = np.where(table.n_levels, 1.0, np.concatenate(blocks))
+            found = table.map_columns(lambda _a, _b, block: standardize_columns(block, clip)[1])
+            inverses = np.where(table.n_levels, 1.0, np.concatenate(found))
+            sds = np.divide(1, inverses, out=np.zeros(len(inverses)), where=inverses > 0)
         variances = np.maximum(sds / sds.max(), _LEAST_SD) ** 2
         return Scatter(self.between * variances, self.within * variances)
 

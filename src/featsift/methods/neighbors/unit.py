@@ -6,7 +6,7 @@ from featsift.methods.neighbors import lanes
 from featsift.methods.neighbors.lanes import larger, load, smaller, spread
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.bits import popcount
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, greatest, least
 from featsift.table.scaling import clip_columns
 from featsift.table.wild import WILD
@@ -60,12 +60,14 @@ def _scale(block: Floats, clip: bool, left_over: Mask) -> int:
     return n_left
 
 
+@inner
 @kernel(inline=True)
 def _place(value: float, low: float, inverse: float) -> float:
     # Apart from its caller, so that the subtraction is not reordered.
     return (value - low) * inverse
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _extent(column: Floats) -> tuple[float, float]:
     """The least and the greatest value. Gaps fail every comparison, and so are passed over."""
@@ -83,6 +85,7 @@ def _extent(column: Floats) -> tuple[float, float]:
     return least(lows), greatest(highs)
 
 
+@inner
 @kernel(inline=True, borrow=True)
 def _is_broad(column: Floats, low: float, high: float) -> bool:
     """Whether the first rows show that no value is wild, which spares most columns the clipping.

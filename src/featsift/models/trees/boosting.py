@@ -17,9 +17,9 @@ from featsift.models.trees.leafwise import (
     grow,
     new_leaves,
 )
-from featsift.models.trees.state import inner, signed
+from featsift.models.trees.state import signed
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.stopping import check_wanted
 from featsift.table.targets.loss import Loss, derive_into
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featsift.models.trees.state import GAP, N_CODES, inner, signed
+from featsift.models.trees.state import GAP, N_CODES, signed
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.bits import popcount
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, bits, load
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.table import Table

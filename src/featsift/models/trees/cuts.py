@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsift.models.trees.state import Batch, Node, inner
+from featsift.models.trees.state import Batch, Node
 from featsift.runtime.arrays import Array
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, Lanes, floats, where
 
 

@@ -5,9 +5,9 @@ So a loop needs no state in memory, and its draws do not wait for one another.
 
 import numpy as np
 
-from featsift.models.trees.state import MOST_COPIES, Bag, inner, signed
+from featsift.models.trees.state import MOST_COPIES, Bag, signed
 from featsift.runtime.arrays import Array, Floats
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 
 
 @inner

@@ -3,9 +3,9 @@
 import numpy as np
 
 from featsift.models.trees.cuts import Search, better_cuts, fill_tile, no_cuts
-from featsift.models.trees.state import GAP, SORTED_ROWS, Batch, Node, inner, signed
+from featsift.models.trees.state import GAP, SORTED_ROWS, Batch, Node, signed
 from featsift.runtime.arrays import Array
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, Lanes, floats, lane_of, load, store, unzip, where
 
 BIN = 2 * WIDTH  # The floats of one code: a pair per lane.

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from featsift.models.trees.bins import GAP, N_CODES
-from featsift.models.trees.state import inner, signed
+from featsift.models.trees.state import signed
 from featsift.runtime.arrays import Array, Floats, Ints, Mask
 from featsift.runtime.bits import trailing_zeros
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, bits, floats, greatest, lane_of, load, unzip, where
 
 BLOCK = N_CODES * WIDTH  # The words in the histogram of WIDTH columns: by code, then by column.

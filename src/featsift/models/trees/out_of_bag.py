@@ -13,13 +13,12 @@ from featsift.models.trees.state import (
     Totals,
     Tree,
     Walks,
-    inner,
     signed,
 )
 from featsift.models.trees.tree import cells_for, divide_rows, goes_right
 from featsift.runtime.arrays import Array, Floats
 from featsift.runtime.bits import trailing_zeros
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, load
 
 

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from featsift.models.trees.cuts import Search, better_cuts, fill_tile, no_cuts
-from featsift.models.trees.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, inner, signed
+from featsift.models.trees.state import GAP, MOST_COPIES, SORTED_ROWS, Batch, Node, signed
 from featsift.runtime.arrays import Array
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, Lanes, floats, load, store, where, words
 
 COPIES_SHIFT, CODE_SHIFT = 20, 24

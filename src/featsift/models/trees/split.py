@@ -14,7 +14,6 @@ from featsift.models.trees.state import (
     Cells,
     Node,
     Plan,
-    inner,
     signed,
 )
 from featsift.models.trees.text import (
@@ -27,7 +26,7 @@ from featsift.models.trees.text import (
 )
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import trailing_zeros
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import WIDTH, bits, greatest, lane_of, load, where
 
 NO_SPLIT = -1

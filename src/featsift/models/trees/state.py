@@ -10,7 +10,6 @@ import numpy as np
 
 from featsift.runtime.aligned import aligned
 from featsift.runtime.arrays import Array, Floats, Mask
-from featsift.runtime.kernel import Function
 from featsift.runtime.lanes import WIDTH
 
 GAP = 255  # The code of a missing value.
@@ -21,15 +20,6 @@ WALK_BATCH = 1024  # Permuted rows that wait to go down a tree together.
 
 # In a kernel `int` leaves an unsigned number unsigned, and a variable of both kinds is a float.
 signed = cast(Callable[[Any], int], np.int64)
-
-
-def inner(compiled: Function) -> Function:
-    """Mark a kernel that only kernels call: its entry from Python would be slow to compile.
-
-    Numba compiles a kernel anew for each constant argument, so callers write `signed(0)`.
-    """
-    compiled.targetoptions["no_cpython_wrapper"] = True  # type: ignore[attr-defined]
-    return compiled
 
 
 class Cells(NamedTuple):

@@ -11,10 +11,10 @@ from llvmlite import ir
 
 from featsift.models.trees.histograms import BIN
 from featsift.models.trees.sorting import TARGET_MASK
-from featsift.models.trees.state import GAP, Batch, Node, inner, signed
+from featsift.models.trees.state import GAP, Batch, Node, signed
 from featsift.runtime.arrays import Array
 from featsift.runtime.bits import popcount
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import (
     WIDTH,
     Lanes,

@@ -11,11 +11,10 @@ from featsift.models.trees.state import (
     Node,
     Plan,
     Tree,
-    inner,
     signed,
 )
 from featsift.runtime.arrays import Array
-from featsift.runtime.kernel import kernel
+from featsift.runtime.kernel import inner, kernel
 
 _SCATTERED = 16  # With fewer than one row in so many, a column's cache lines are mostly wasted.
 
