@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q
 KERNEL_TESTS := $(addprefix tests/,auto information forest robust neighbors table models lasso elimination evaluation/test_scores.py)
-LOWEST_TOOLS := cvxpy hypothesis lightgbm openpyxl playwright polars pytest pytest-xdist skrebate
+LOWEST_TOOLS := cvxpy hypothesis lifelines lightgbm openpyxl playwright polars pytest pytest-xdist \
+	scikit-survival skrebate
 
 .PHONY: demo test test-lowest lint check-bounds bench
 
@@ -14,9 +15,9 @@ test: .venv/has-dev
 	OMP_NUM_THREADS=2 $(PYTEST) -n 2 --dist loadfile
 
 # The tests again, with each dependency at its lower bound. Some peers need more, and are left out.
-# scikit-learn 1.6 asks for SCIPY_ARRAY_API before its estimator checks will import beside anndata.
+# lifelines and scikit-survival hold pandas and scikit-learn back, so only this target has them.
 test-lowest: .venv/lowest/has-all
-	SCIPY_ARRAY_API=1 OMP_NUM_THREADS=2 .venv/lowest/bin/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=2 .venv/lowest/bin/python -m pytest -q -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check src tests benchmarks
@@ -32,7 +33,7 @@ bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Needs Python 3.11 or later: set PYTHON.")'
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 14) and sys.exit("Needs Python 3.14 or later: set PYTHON.")'
 	$(PYTHON) -m venv .venv
 
 .venv/lowest/has-all: pyproject.toml

@@ -46,7 +46,7 @@ def apply(
 
 
 def check_out(
-    saved: "SavedSelection", selection: Path, data: Path, files: dict[str, Any], out: Path
+    saved: SavedSelection, selection: Path, data: Path, files: dict[str, Any], out: Path
 ) -> None:
     from featsift.files.write import check_table_path
     from featsift.jobs.select.input_files import check_spares_source
@@ -59,7 +59,7 @@ def check_out(
     check_spares_source(saved, out)
 
 
-def show_written(written: "Written", out: Path, as_json: bool) -> None:
+def show_written(written: Written, out: Path, as_json: bool) -> None:
     terminal.note(*written.notes, *(f"Warning: {check.message}" for check in written.checks))
     terminal.note(f"Wrote {written.n_rows:,} rows and {len(written.columns):,} columns to {out}.")
     if as_json:

@@ -28,12 +28,12 @@ def joined(job: dict[str, Any]) -> Iterator[str | None]:
 
 def read(
     path: Path,
-    options: "FileOptions",
+    options: FileOptions,
     target: str | None,
     unused: Sequence[str],
     address: str | None,
     in_parts: bool,
-) -> "Dataset":
+) -> Dataset:
     """A folder is read in parts; so is a file, on a cluster, if the method works `in_parts`."""
     from featsift.files.read import read_dataset
 

@@ -49,7 +49,7 @@ def discover(
                 terminal.note(f"Saved in {out}. The report is {out / REPORT}.")
 
 
-def _show(result: "Discoveries", as_json: bool) -> None:
+def _show(result: Discoveries, as_json: bool) -> None:
     terminal.note(*result.notes)
     if as_json:
         terminal.show(*result.to_json().splitlines())

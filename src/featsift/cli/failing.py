@@ -25,7 +25,7 @@ def kinds(given: list[str] | None) -> list[str]:
     return found
 
 
-def end(fatal: Sequence[str], checks: Sequence["Check"], beats_chance: bool = True) -> None:
+def end(fatal: Sequence[str], checks: Sequence[Check], beats_chance: bool = True) -> None:
     """Training rows in a test are a leak too."""
     found = {"leak" if check.kind == "overlap" else check.kind for check in checks}
     found |= set() if beats_chance else {"chance"}

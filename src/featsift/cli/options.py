@@ -136,7 +136,7 @@ def _blocks(given: list[str]) -> dict[str, list[str]]:
 
 def read_job(
     path: Path, files: dict[str, Any], job: dict[str, Any], dask: str | None, in_parts: bool
-) -> "Dataset":
+) -> Dataset:
     """Read DATA. The target leaves `job`, whose task becomes any that the file settles.
 
     Several targets stay among the columns, and `y` then has their names.
@@ -145,7 +145,7 @@ def read_job(
     from featsift.table.patterns import expand_patterns
     from featsift.table.source import as_source
 
-    def read(target: str | None) -> "Dataset":
+    def read(target: str | None) -> Dataset:
         return cluster.read(path, FileOptions(**files), target, job.get("drop", ()), dask, in_parts)
 
     target = job.pop("target", None)
@@ -184,5 +184,5 @@ def literal(text: str) -> Any:
     """A number, True, False or None as Python reads it; anything else stays text."""
     try:
         return ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text

@@ -61,7 +61,7 @@ def rank(
             _show(summary)
 
 
-def _show(summary: "pd.DataFrame") -> None:
+def _show(summary: pd.DataFrame) -> None:
     if (summary["note"] == "").all():
         summary = summary.drop(columns="note")
     if "relevance" in summary:

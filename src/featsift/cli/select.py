@@ -67,7 +67,7 @@ def select(
         failing.end(fatal, result.checks, result.beats_chance)
 
 
-def show_selection(result: "Selection", as_json: bool) -> None:
+def show_selection(result: Selection, as_json: bool) -> None:
     terminal.note(*result.notes)
     findings = [check.message for check in result.checks]
     if as_json:

@@ -91,7 +91,7 @@ def _gap_codes(table: Table, columns: Ints) -> list[Check]:
         for j in np.flatnonzero(np.isin(extremes, _GAP_CODES)):
             others = block[j, block[j] != extremes[j]]
             extremes[j] *= not (np.abs(others) > abs(extremes[j]) / 3).any()
-        return extremes
+        return np.asarray(extremes)
 
     checks, extremes = (
         [],

@@ -45,7 +45,7 @@ class Profile:
     shares: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, table: Table, column: int) -> "Profile":
+    def of(cls, table: Table, column: int) -> Profile:
         values, levels, groups = _present(table, column), table.levels(column), table.rows.groups
         size = 1.0 if groups is None else float(np.square(np.bincount(groups)).sum() / len(groups))
         gaps = 1 - len(values) / table.n_rows
@@ -131,7 +131,7 @@ class Profile:
         _, name, old, new = max(shifts)
         return f"is {listing([name])} in {new:.0%} of the rows, against {old:.0%}"
 
-    def _change_of_numbers(self, new: "Profile", values: Floats) -> str | None:
+    def _change_of_numbers(self, new: Profile, values: Floats) -> str | None:
         # The mean step off the median, unlike the spread, is not tiny for a rare flag.
         step = self.spread / self.varied if self.varied else np.inf
         reach = _GROSS * step * (1 if len(values) >= _ENOUGH_VALUES else 2)

@@ -90,7 +90,7 @@ def _scores_alone(table: Table, folds: Sequence[Fold]) -> Floats:
     for j, n_levels in enumerate(table.n_levels):
         bins = _binned(table.columns([j])[0], n_levels, n_bins)
         guesses = [
-            _guess_per_bin(bins[train], bins.max() + 1, own)[bins[test]]
+            _guess_per_bin(bins[train], int(bins.max()) + 1, own)[bins[test]]
             for (train, test), own in zip(folds, known, strict=True)
         ]
         scores.append(formula(truth, np.concatenate(guesses), np.ones((1, len(truth.values)))))

@@ -28,7 +28,7 @@ class Likeness:
     n_chosen: int
 
     @classmethod
-    def of(cls, table: Table, chosen: Ints, others: Ints) -> "Likeness":
+    def of(cls, table: Table, chosen: Ints, others: Ints) -> Likeness:
         pool = np.concatenate([chosen, np.setdiff1d(others, chosen)])
         n_rows = len(pool) if len(pool) <= _MOST_ALL_PAIRS else len(chosen)
         table = table.take_columns(pool)

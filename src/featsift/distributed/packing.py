@@ -29,7 +29,7 @@ class Layout(NamedTuple):
     place: Ints
 
     @classmethod
-    def of(cls, n_states: Ints) -> "Layout":
+    def of(cls, n_states: Ints) -> Layout:
         bundle, place = np.empty((2, len(n_states)), np.int64)
         current, used = 0, 1
         for j, size in enumerate(n_states.tolist()):

@@ -28,7 +28,7 @@ class Part(NamedTuple):
     X: Any
     y: pd.Series
 
-    def take(self, rows: Any) -> "Part":
+    def take(self, rows: Any) -> Part:
         X = self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
         return Part(X, self.y.iloc[rows])
 

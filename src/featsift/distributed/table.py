@@ -59,7 +59,7 @@ class Partitions:
         return each(on_block, self.parts, self.lengths.tolist(), *columns)
 
     @cached_property
-    def survey(self) -> "Survey":
+    def survey(self) -> Survey:
         rows = self.local(_positions(self.shape[0]))
         heights = np.array([len(own) for own in rows])
         width = max(1, _SAMPLE_BLOCK_CELLS // int(heights.sum()))
@@ -144,24 +144,24 @@ class PartitionedTable(Table):
         """Rows that follow each other in the input, with all its columns."""
         return Part(*self.longest.take(slice(count)).compute())
 
-    def only(self, columns: Ints) -> "PartitionedTable":
+    def only(self, columns: Ints) -> PartitionedTable:
         parts = each(partial(_narrowed, self.positions[columns]), self.source.parts)
         source = replace(self.source, parts=parts, n_columns=len(columns))
         names = None if self.source_names is None else self.names(columns)
         return replace(self, source=source, positions=np.arange(len(columns)), source_names=names)
 
-    def where(self, choose: Callable[[Part], Mask]) -> "PartitionedTable":
+    def where(self, choose: Callable[[Part], Mask]) -> PartitionedTable:
         """The rows for which `choose(part)` is true. Counting them takes a pass."""
         parts = each(partial(_chosen, choose), self.source.parts)
         return self._with(parts, np.array(computed([part.y.size for part in parts])))
 
-    def without(self, rows: Ints) -> "PartitionedTable":
+    def without(self, rows: Ints) -> PartitionedTable:
         """All but the rows at these sorted positions."""
         local = self.source.local(rows)
         lengths = self.source.lengths - np.array([len(own) for own in local], np.int64)
         return self._with(each(_without, self.source.parts, local), lengths)
 
-    def _with(self, parts: list[Any], lengths: Ints) -> "PartitionedTable":
+    def _with(self, parts: list[Any], lengths: Ints) -> PartitionedTable:
         filled = [part for part, length in zip(parts, lengths, strict=True) if length]
         return replace(
             self, source=replace(self.source, parts=filled, lengths=lengths[lengths > 0])

@@ -10,7 +10,7 @@ from distributed import get_worker
 from sklearn import config_context, get_config
 
 from featsift.runtime.progress import track
-from featsift.runtime.tasks import Item, Result, Runner
+from featsift.runtime.tasks import Runner
 from featsift.runtime.threads import serial_openmp, threads
 
 
@@ -33,7 +33,7 @@ class _ClusterRunner(Runner):
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return self.client.submit(_Parcel(self.shared).opened, key=f"shared-{uuid4().hex}")
 
-    def run(
+    def run[Result, Item](
         self,
         work: Callable[[Any, Item], Result],
         items: Sequence[Item],

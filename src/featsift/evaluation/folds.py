@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from featsift.table.sample import deal_units
 from featsift.table.table import Table
 from featsift.table.targets.base import Target
 
-Fold: TypeAlias = tuple[Ints, Ints]  # Training rows and test rows.
+type Fold = tuple[Ints, Ints]  # Training rows and test rows.
 _ENOUGH_ROWS, _ENOUGH_PER_CLASS = 20_000, 1_000
 
 

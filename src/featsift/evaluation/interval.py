@@ -66,8 +66,8 @@ def estimate(
     variances *= (special.stdtrit(max(n_draws - 1, 1), 0.975) / Z) ** 2
     variances *= retests(folds) / len(folds)
 
-    reach, gain_reach = Z * np.sqrt(variances)
-    interval = score - float(reach), min(formula.best, score + float(reach))
+    reach, gain_reach = (Z * np.sqrt(variances)).tolist()
+    interval = score - reach, min(formula.best, score + reach)
     if formula.is_share:
         most = _most_certainty(metric, rows.y.take(tested), units[tested])
         if rows.weights is not None:  # Kish's share: uneven weights leave fewer rows that count.

@@ -50,7 +50,7 @@ class Judge:
     @classmethod
     def of(
         cls, model: Any, scoring: Any, target: Target, seed: int, is_weighted: bool = False
-    ) -> "Judge":
+    ) -> Judge:
         metric = as_metric(scoring, target)
         found = as_model(model, target, metric.name, seed)
         if metric.needs_probabilities > found.gives_probabilities:

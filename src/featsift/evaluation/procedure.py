@@ -87,7 +87,7 @@ class Procedure:
     def tunes_k(self) -> bool:
         return self.rule not in (LARGEST, EACH)
 
-    def ranked_on(self, rest: Table | None) -> "Procedure":
+    def ranked_on(self, rest: Table | None) -> Procedure:
         return self if rest is None else replace(self, ranked=self.rank(rest))
 
     def rank(self, table: Table, settings: Sequence[int] | None = None) -> list[Selector]:
@@ -132,10 +132,10 @@ class Procedure:
         The `source` is a table to rank, or its ranking under each setting.
         """
         if self.rule == EACH:
-            means = [curve.means for curve in curves] or [np.zeros(len(self.sizes))]
+            means: Any = [curve.means for curve in curves] or [np.zeros(len(self.sizes))]
             choices = list(zip(np.argmax(means, axis=0).tolist(), self.sizes.tolist(), strict=True))
         else:
-            best = int(np.argmax([curve.means.max() for curve in curves] or [0]))
+            best = int(np.argmax([float(curve.means.max()) for curve in curves] or [0]))
             k = self.sizes[-1]
             if self.tunes_k and curves:
                 k = curves[best].ks[curves[best].choose(self.rule, self.tolerance)]

@@ -134,7 +134,7 @@ class SelectCV(ColumnKeeper):
         ranks = rows.loc[names, "rank"]
         return rows.loc[names].reset_index(drop=True).assign(rank=pd.factorize(ranks)[0] + 1)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """A Matplotlib figure of the score against k."""
         from featsift.report.figures import curve
 

@@ -8,12 +8,10 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from featsift.files.options import option
 from featsift.runtime.memory import TooLargeError, free_memory, require_memory
-
-Result = TypeVar("Result")
 
 MAX_BYTES = 8 * 10**9
 MAX_NAMED_COLUMNS = 2_000_000
@@ -87,7 +85,7 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def stoppably(call: Callable[[], Result]) -> Result:
+def stoppably[Result](call: Callable[[], Result]) -> Result:
     """Python acts on Ctrl-C only between calls to a library, so a long one gets its own thread."""
     outcome = Future[Result]()
 
@@ -109,7 +107,7 @@ def parsing(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (KeyboardInterrupt, SystemExit, TooLargeError, PermissionError):
+    except KeyboardInterrupt, SystemExit, TooLargeError, PermissionError:
         raise
     except BaseException as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__

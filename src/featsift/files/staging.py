@@ -127,7 +127,7 @@ def _half_moved(folder: Path) -> dict[str, bool]:
         moves = json.loads((folder / _MOVES).read_bytes())
         files = (file for file in folder.iterdir() if file.name in moves and file.is_file())
         return {f.name: moves[f.name][1] for f in files if digest(f) == moves[f.name][0]}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
 
 
@@ -162,7 +162,7 @@ def _read_manifest(folder: Path) -> dict[str, str]:
     try:
         entries = json.loads((folder / _MANIFEST).read_bytes()).items()
         present = set(os.listdir(folder)) - {_MANIFEST, _DRAFT}
-    except (OSError, ValueError, AttributeError, RecursionError):
+    except OSError, ValueError, AttributeError, RecursionError:
         return {}
     return {name: entry for name, entry in entries if name in present}
 

@@ -273,7 +273,7 @@ class Selector(ColumnKeeper):
             }
         )
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """A Matplotlib figure of the chosen columns' scores."""
         from featsift.report.figures import ranking
 

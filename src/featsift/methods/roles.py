@@ -25,7 +25,7 @@ class Roles:
     leaders: Ints  # Per column.
 
     @classmethod
-    def of(cls, table: Table, keep: Any, adjust: Any, blocks: Any) -> "Roles":
+    def of(cls, table: Table, keep: Any, adjust: Any, blocks: Any) -> Roles:
         covariates, leaders = _locate(table, listed(adjust), "adjust"), np.arange(table.n_columns)
         if blocks is not None and not isinstance(blocks, Mapping):
             raise ValueError(

@@ -29,7 +29,7 @@ class Prediction(ABC):
         """An estimator and an X for a scikit-learn scorer, which knows the classes as `labels`."""
 
     @abstractmethod
-    def take(self, rows: Ints) -> "Prediction": ...
+    def take(self, rows: Ints) -> Prediction: ...
 
 
 class FittedModel(ABC):

@@ -1,6 +1,7 @@
 """Covariates: their model, whose scores are every other model's offsets, and what they leave."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from featsift.models.base import Outputs
 from featsift.models.linear import LinearModel
 from featsift.models.scoring import FittedScorers
 from featsift.runtime.arrays import Floats, Ints, Mask
-from featsift.runtime.lazy import lazy
 from featsift.runtime.memory import require_memory
 from featsift.table.levels import level_counts, pool_levels, recode
 from featsift.table.names import listing
@@ -39,7 +39,7 @@ class CovariateModel:
     fitted: FittedScorers
 
     @classmethod
-    def fit(cls, training: Rows) -> "CovariateModel":
+    def fit(cls, training: Rows) -> CovariateModel:
         table = covariate_table(training)
         return cls(LinearModel().fit(table, [np.arange(table.n_columns)]))
 
@@ -91,7 +91,7 @@ class Span:
 
     rows: Rows
 
-    @lazy
+    @cached_property
     def roots(self) -> Floats:
         assert self.rows.covariates is not None
         weights = self.rows.weights
@@ -99,7 +99,7 @@ class Span:
             return np.ones(len(self.rows.covariates.values))
         return np.asarray(np.sqrt(weights / weights.mean()))
 
-    @lazy
+    @cached_property
     def axes(self) -> Floats:
         """Orthonormal rows, under the weights. A gap counts as a level of its own."""
         table = covariate_table(self.rows)

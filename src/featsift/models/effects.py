@@ -20,7 +20,7 @@ class LevelEffects:
     effects: dict[int, Floats]
 
     @classmethod
-    def fit(cls, table: Table) -> tuple["LevelEffects", Table]:
+    def fit(cls, table: Table) -> tuple[LevelEffects, Table]:
         """In the table that is returned, no row's own target has a part in its number."""
         columns = np.flatnonzero(table.n_levels > MOST_LEVELS).tolist()
         if not columns:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,6 @@ from featsift.models.effects import LevelEffects
 from featsift.models.ridge import Ridge
 from featsift.models.trees.bins import Bins
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.lazy import lazy
 from featsift.table.encoder import SCALED, Encoder
 from featsift.table.table import Table
 from featsift.table.targets.loss import LINKS
@@ -30,21 +30,21 @@ class Forms:
     ) -> None:
         self.table, self.encoder, self.bins, self.seed = table, encoder, bins, seed
 
-    @lazy
+    @cached_property
     def variables(self) -> Variables:
         if self.encoder is not None:
             return self.encoder.transform(self.table)
         self.encoder, variables = Encoder.fit(self.table, SCALED)
         return variables
 
-    @lazy
+    @cached_property
     def codes(self) -> Array:
         if self.bins is not None:
             return self.bins.codes(self.table)
         self.bins, codes = Bins.fit(self.table)
         return codes
 
-    @lazy
+    @cached_property
     def ridge(self) -> Ridge:
         return Ridge(self.table.rows)
 
@@ -81,7 +81,7 @@ class ScoringModel(Model):
     def with_slope(self, slope: float) -> Self:
         return replace(self, slope=slope)
 
-    def fit(self, table: Table, subsets: Sequence[Ints]) -> "FittedScorers":
+    def fit(self, table: Table, subsets: Sequence[Ints]) -> FittedScorers:
         effects, table = LevelEffects.fit(table.with_rows(target=table.y.tamed()))
         training, loss = Forms(table, seed=self.seed), table.rows.loss()
         scorers = list(self.scorers(training, subsets))

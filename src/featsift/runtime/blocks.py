@@ -10,18 +10,16 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from featsift.runtime.progress import track
 from featsift.runtime.stopping import Abandoned, Place, check_wanted, place
 from featsift.runtime.threads import thread_count
 
-Result = TypeVar("Result")
-
-_team: ContextVar["_Team | None"] = ContextVar("featsift_team", default=None)
+_team: ContextVar[_Team | None] = ContextVar("featsift_team", default=None)
 
 
-def run_blocks(
+def run_blocks[Result](
     work: Callable[[int, int], Result], total: int, size: int, label: str | None = None
 ) -> list[Result]:
     """Call `work(start, stop)` on each block of `range(total)`; return the results in order.
@@ -48,7 +46,7 @@ def run_blocks(
 class _Batch:
     """The blocks of one call. Only those before `n_wanted` are worth finishing."""
 
-    def __init__(self, run: Callable[[int], Any], starts: range, most: int, team: "_Team") -> None:
+    def __init__(self, run: Callable[[int], Any], starts: range, most: int, team: _Team) -> None:
         self.run, self.starts, self.most_threads = run, starts, most
         self.results: list[Any] = [None] * len(starts)
         self.n_taken, self.n_wanted, self.n_threads = 0, len(starts), 1

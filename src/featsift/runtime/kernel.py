@@ -6,20 +6,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast, overload
+from typing import Any, Protocol, cast, overload
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.extending import overload as numba_overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError)
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(
+def kernel[Function: Callable[..., Any]](
     *, reorder: bool = ..., inline: bool = ..., borrow: bool = ...
 ) -> Callable[[Function], Function]: ...
 def kernel(
@@ -56,7 +55,7 @@ def kernel(
     return compiled
 
 
-def inner(compiled: Function) -> Function:
+def inner[Function: Callable[..., Any]](compiled: Function) -> Function:
     """Mark a kernel that only kernels call: its entry from Python would be slow to compile.
 
     Numba compiles a kernel anew for each constant argument, so callers write `np.int64(0)`.
@@ -79,7 +78,9 @@ class _SpareCache(FunctionCache):  # type: ignore[misc]
 
 class ByType(Protocol):
     def __call__(self, *arguments: Any) -> Any: ...
-    def register(self, kind: type) -> Callable[[Function], Function]: ...
+    def register[Function: Callable[..., Any]](
+        self, kind: type
+    ) -> Callable[[Function], Function]: ...
 
 
 def by_type(declaration: Any) -> ByType:

@@ -6,7 +6,7 @@ comparisons work lane by lane, and a plain number on the right counts in every l
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH, SQUARE = 16, 8
-Lanes: TypeAlias = Any
+type Lanes = Any
 _INDEX = ir.IntType(32)
 
 

@@ -1,12 +1,10 @@
 """One reading of `random_state`."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from featsift.runtime.options import check_count
 
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+type Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 def as_seed(random_state: Seed) -> int:

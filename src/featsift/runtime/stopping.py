@@ -13,7 +13,7 @@ class Place(NamedTuple):
 
     blocks: Blocks
     position: int
-    outer: "Place | None"
+    outer: Place | None
 
 
 class Abandoned(BaseException):

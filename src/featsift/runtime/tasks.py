@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from sklearn import config_context, get_config
 
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.threads import serial_openmp
-
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Other = TypeVar("Other")
 
 
 class Runner:
@@ -22,7 +17,7 @@ class Runner:
     def __init__(self, shared: Any) -> None:
         self.shared = shared
 
-    def run(
+    def run[Result, Item](
         self,
         work: Callable[[Any, Item], Result],
         items: Sequence[Item],
@@ -51,7 +46,7 @@ def runner_for(shared: Any) -> Runner:
     return resolve_name("featsift.distributed.tasks:runner_on")(client, shared)  # type: ignore[no-any-return]
 
 
-def run_tasks(
+def run_tasks[Shared, Item, Result](
     work: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Sequence[Item],
@@ -60,7 +55,9 @@ def run_tasks(
     return (runner_for if len(items) > 1 else Runner)(shared).run(work, items, label)
 
 
-def beside(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+def beside[Result, Other](
+    first: Callable[[], Result], second: Callable[[], Other]
+) -> tuple[Result, Other]:
     """Two pieces of work, so that the threads which one leaves idle serve the other."""
     if _cluster() is not None:  # joblib tells only this thread of it.
         return first(), second()

@@ -53,7 +53,7 @@ class Encoder:
     @classmethod
     def fit(
         cls, table: Table, style: Style, marked: Mask | None = None
-    ) -> tuple["Encoder", Variables]:
+    ) -> tuple[Encoder, Variables]:
         """The encoder, and the variables of the rows that it learned from."""
         n_levels = table.n_levels
         text = {
@@ -132,7 +132,7 @@ def _levels(codes: Floats, n_levels: int, least_rows: int) -> Levels:
     counts = level_counts(codes, n_levels)
     states = pool_levels(counts, MOST_LEVELS, least_rows)
     sizes = np.bincount(states, counts)[: states[counts > 0].max(initial=0) + 1]
-    return Levels(states, sizes / max(1, counts.sum()), counts.sum() / len(codes))
+    return Levels(states, sizes / max(1, int(counts.sum())), counts.sum() / len(codes))
 
 
 def _write_indicators(codes: Floats, levels: Levels, whitens: bool, out: Floats) -> None:

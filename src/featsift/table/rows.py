@@ -20,10 +20,10 @@ class Covariates:
     names: Sequence[Hashable]
     levels: dict[int, Array]
 
-    def take(self, rows: Ints) -> "Covariates":
+    def take(self, rows: Ints) -> Covariates:
         return replace(self, values=self.values[rows])
 
-    def beside(self, others: "Covariates | None") -> "Covariates":
+    def beside(self, others: Covariates | None) -> Covariates:
         if others is None:
             return self
         levels = self.levels | {len(self.names) + j: own for j, own in others.levels.items()}
@@ -55,7 +55,7 @@ class Rows:
     def loss(self) -> Loss:
         return self.y.loss(np.ones(len(self.y.values)) if self.weights is None else self.weights)
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         parts: dict[str, Any] = {
             name: part[rows] if isinstance(part, np.ndarray) else part.take(rows)
             for name, part in vars(self).items()

@@ -26,7 +26,7 @@ SOURCES = {
 }
 
 
-def as_source(X: Any) -> "Source":
+def as_source(X: Any) -> Source:
     home = SOURCES.get(type(X).__module__.partition(".")[0])
     return Source(X) if home is None else resolve_name(home)(X)
 
@@ -39,16 +39,16 @@ class Sample:
     without the sample, as the `rest`, for the score; `opening` has rows that follow each other.
     """
 
-    source: "Source"
+    source: Source
     roles: dict[str, Any]
     task: str
     whole: Table | None = None
     rest: Table | None = None
-    opening: "Sample | None" = None
+    opening: Sample | None = None
     n_unlabelled: int = 0  # Rows that were left out before the sample was drawn.
     was_collected: bool = False  # The rows were elsewhere, and few enough to fetch them all.
     # Another sample, none of whose rows matches one of the `rest` in all of some columns.
-    redraw: "Callable[[list[Hashable]], Sample] | None" = None
+    redraw: Callable[[list[Hashable]], Sample] | None = None
 
 
 class Source:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from featsift.runtime.memory import require_memory
 from featsift.runtime.options import nearest
 from featsift.table.rows import Rows
 from featsift.table.targets.base import Target
-
-Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**16  # 512 KB of float64 stays in the L2 cache.
 _BLOCK_ENTRIES = 2**23
@@ -60,7 +58,7 @@ class Table:
     def y(self) -> Target:
         return self.rows.y
 
-    def with_rows(self, **changes: Any) -> "Table":
+    def with_rows(self, **changes: Any) -> Table:
         """The same columns with another target, other groups or other times."""
         return replace(self, rows=replace(self.rows, **changes))
 
@@ -97,14 +95,14 @@ class Table:
                 )
         return np.array([column_of[name] for name in dict.fromkeys(wanted)], np.int64)
 
-    def take_columns(self, columns: Any) -> "Table":
+    def take_columns(self, columns: Any) -> Table:
         return replace(self, positions=self.positions[columns])
 
-    def only(self, columns: Ints) -> "Table":
+    def only(self, columns: Ints) -> Table:
         """`take_columns` for good: a table that is not in memory then never reads the others."""
         return self.take_columns(columns)
 
-    def take_rows(self, rows: Ints) -> "Table":
+    def take_rows(self, rows: Ints) -> Table:
         """A copy of the rows. Columns that are not shown are left behind, if they are many."""
         table = self.compact() if 2 * self.n_columns < self.source.shape[1] else self
         if self.is_sparse:
@@ -115,7 +113,7 @@ class Table:
             source = table.source.T.take(rows, axis=1).T
         return replace(table, source=source, rows=self.rows.take(rows))
 
-    def compact(self, dense: bool = False) -> "Table":
+    def compact(self, dense: bool = False) -> Table:
         """The same table over a source that holds its columns alone."""
         text = np.flatnonzero(self.n_levels)
         return replace(
@@ -141,7 +139,7 @@ class Table:
             gather(frozen, np.ascontiguousarray(positions), out)
         return out
 
-    def map_columns(
+    def map_columns[Result](
         self, work: Callable[[int, int, Floats], Result], out: Floats | None = None
     ) -> list[Result]:
         """Call `work(start, stop, block)` on threads, for cache-sized blocks of `columns`.

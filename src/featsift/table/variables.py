@@ -1,12 +1,12 @@
 """Columns as numbers that linear algebra takes, and the one map from those back to the columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
-from featsift.runtime.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +32,12 @@ class Variables:
         offsets = np.zeros(count) if offsets is None else offsets
         return cls(matrix, offsets, np.arange(count), ones, ones)
 
-    @lazy
+    @cached_property
     def starts(self) -> Ints:
         """Column j has the variables from `starts[j]` up to `starts[j + 1]`."""
         return np.append(0, np.cumsum(self.widths))
 
-    @lazy
+    @cached_property
     def owners(self) -> Ints:
         """Per variable, the position of its column."""
         return np.repeat(np.arange(len(self.columns)), self.widths)

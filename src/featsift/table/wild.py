@@ -33,7 +33,7 @@ class Fences(NamedTuple):
     reach: float
 
     @classmethod
-    def of(cls, values: Floats, strictness: Strictness) -> "Fences":
+    def of(cls, values: Floats, strictness: Strictness) -> Fences:
         """`values` has a row per column. A tall table is judged by evenly spaced rows."""
         ordered = np.sort(values[:, :: -(-values.shape[1] // _JUDGED_ROWS)], axis=1)
         last = (ordered == ordered).sum(axis=1) - 1

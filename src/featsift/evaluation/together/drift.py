@@ -36,7 +36,8 @@ def drifts(sketch: Sketch, target: Target, rows: Ints, sorted_columns: Array) ->
             return False
         is_sorted = bool(n_runs <= 4 * target.n_classes)
     else:
-        is_sorted = min((steps > 0).sum(), (steps < 0).sum()) <= 0.05 * np.count_nonzero(steps)
+        n_against = min((steps > 0).sum(), (steps < 0).sum())
+        is_sorted = bool(n_against <= 0.05 * np.count_nonzero(steps))
     # Sorting makes far rows differ, but leaves a row no more like the next than the eighth next.
     is_sorted = is_sorted or bool(sorted_columns.any())
     near = sketch.squares(here, beside).mean(axis=0)[~sorted_columns]

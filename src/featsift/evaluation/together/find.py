@@ -34,7 +34,7 @@ class Together:
     def __bool__(self) -> bool:
         return self.groups is not None or self.times is not None
 
-    def merged(self, other: "Together") -> "Together":
+    def merged(self, other: Together) -> Together:
         """What either of two samples shows. Its `groups` and `times` are those of one of them."""
         return Together(
             other.groups if self.groups is None else self.groups,

@@ -24,7 +24,7 @@ class Sketch(NamedTuple):
     step: float
 
     @classmethod
-    def of(cls, table: Table) -> "Sketch":
+    def of(cls, table: Table) -> Sketch:
         width = int(np.clip(_MOST_CELLS // table.n_rows, _LEAST_COLUMNS, _MOST_COLUMNS))
         columns = spread_rows(table.n_columns, min(width, table.n_columns))
         rng = np.random.default_rng(0)

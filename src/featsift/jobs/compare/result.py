@@ -34,7 +34,7 @@ class Comparison:
     @classmethod
     def of(
         cls, splits: pd.DataFrame, overlaps: Mapping[str, float], protocol: str, notes: list[str]
-    ) -> "Comparison":
+    ) -> Comparison:
         """`overlaps` gives each data set's test rows over its training rows."""
         splits = splits[["dataset", "method", "k", "split", "score", "metric", "seconds"]]
         rows = []
@@ -101,7 +101,7 @@ class Comparison:
             parts.append(f"{dataset}, k = {k}: {verdict}\n{shown}")
         return "\n\n".join(parts)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """A Matplotlib figure of the score against k, with a panel per data set."""
         from featsift.report import figures
 

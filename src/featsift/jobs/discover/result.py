@@ -103,7 +103,7 @@ class Discoveries:
         table = rows.to_string(index=False, float_format="{:.3f}".format) if self.sets else ""
         return "\n".join(filter(None, [*self.notes, self.answer, table, self.legend, self.limit]))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """One Matplotlib figure: the target against each of the first sets' leaders."""
         from featsift.report.figures import side_by_side
 

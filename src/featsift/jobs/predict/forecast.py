@@ -42,7 +42,7 @@ class Forecast:
         answers = np.concatenate([part.answers for part in parts])
         return cls(parts[0].target, answers, np.concatenate(chances) if chances else None)
 
-    def take(self, rows: Ints) -> "Forecast":
+    def take(self, rows: Ints) -> Forecast:
         chances = None if self.chances is None else self.chances[rows]
         return Forecast(self.target, self.answers[rows], chances)
 

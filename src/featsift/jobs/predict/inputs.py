@@ -25,7 +25,7 @@ class Input(NamedTuple):
     has_spare: bool = False
 
     @classmethod
-    def of(cls, name: Hashable, levels: Array | None) -> "Input":
+    def of(cls, name: Hashable, levels: Array | None) -> Input:
         """A model that is fitted with a spare level treats new levels as it did in the folds.
 
         Where one more would change how the column is encoded, a new level counts as a gap.

@@ -27,7 +27,7 @@ class Tested:
         observed = pd.DataFrame(named_columns("observed", truth.labels, outcome_names(truth)))
         return pd.concat([observed, self.forecast.frame()], axis=1)
 
-    def drawings(self) -> dict[str, "Drawing"]:
+    def drawings(self) -> "dict[str, Drawing]":  # noqa: UP037
         """By a caption, those that suit the kind of target."""
         from featsift.report import performance
 

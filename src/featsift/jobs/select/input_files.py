@@ -27,14 +27,14 @@ class Wanted(NamedTuple):
     carried: list[str]
 
     @classmethod
-    def to_cut(cls, saved: SavedSelection) -> "Wanted":
+    def to_cut(cls, saved: SavedSelection) -> Wanted:
         needed = [str(name) for name in saved.features]
         text = [name for name, own in zip(needed, saved.profiles, strict=True) if own.is_text]
         roles = "group", "time", "weight", "adjust", "event", "target"
         return cls(needed, text, saved.columns_as(*roles))
 
     @classmethod
-    def to_predict(cls, saved: SavedSelection, *carried: str) -> "Wanted":
+    def to_predict(cls, saved: SavedSelection, *carried: str) -> Wanted:
         inputs = [*saved.predictor.columns, *saved.predictor.covariates]
         text = [str(each.name) for each in inputs if each.levels is not None]
         carried = (*saved.columns_as("group", "time"), *carried)

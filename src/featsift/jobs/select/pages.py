@@ -40,7 +40,7 @@ _EFFECTS = {
 }
 
 
-def overview(result: "Selection") -> dict[str, Drawing]:
+def overview(result: Selection) -> dict[str, Drawing]:
     columns, scale = result._columns, Scale(result.metric)
     columns = columns[columns["chosen"] | (columns["frequency"] > 0)]
     shown = columns.sort_values(["chosen", "frequency"], ascending=False, kind="stable")
@@ -55,7 +55,7 @@ def overview(result: "Selection") -> dict[str, Drawing]:
     return drawings
 
 
-def report(result: "Selection", whole_page: bool) -> str:
+def report(result: Selection, whole_page: bool) -> str:
     rows, scale, summary, k = result._chosen.rows, Scale(result.metric), result.summary(), result.k
     frame, targets = result._chosen.to_frame(), result.columns_as("target")
     target = ", ".join(targets) if len(targets) <= 3 else f"{len(targets)} targets"

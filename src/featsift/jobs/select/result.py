@@ -211,7 +211,7 @@ class Selection(SavedSelection):
         )
         return "\n".join([*checks, *self.notes, *sentences, table])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> "Figure":  # noqa: UP037
         """One Matplotlib figure: score against k, selection frequency, and redundancy."""
         from featsift.jobs.select.pages import overview
         from featsift.report.figures import side_by_side

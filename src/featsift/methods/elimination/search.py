@@ -50,7 +50,7 @@ class Path:
     def subset(self, size: int) -> Ints:
         return self.subsets.get(size, self.order[:size])
 
-    def among(self, columns: Ints) -> "Path":
+    def among(self, columns: Ints) -> Path:
         """The same, where the table held these columns of a wider one."""
         return Path(columns[self.order], {size: columns[own] for size, own in self.subsets.items()})
 

@@ -56,7 +56,7 @@ class Cuts(NamedTuple):
     text: dict[int, tuple[Floats, Ints]]
 
     @classmethod
-    def joined(cls, blocks: Sequence["Cuts"]) -> "Cuts":
+    def joined(cls, blocks: Sequence[Cuts]) -> Cuts:
         edges, n_edges, texts = zip(*blocks, strict=True)
         width = max(own.shape[1] for own in edges)
         edges = tuple(np.pad(own, ((0, 0), (0, width - own.shape[1]))) for own in edges)
@@ -76,13 +76,13 @@ class Rule:
     repeats: Ints | None = None  # Of a weighted table, the rows that stand for it.
 
     @classmethod
-    def of(cls, bins: int | str, n_rows: int, n_classes: int, clip: bool) -> "Rule":
+    def of(cls, bins: int | str, n_rows: int, n_classes: int, clip: bool) -> Rule:
         if bins == "auto":
             # A copy of the label must keep every class apart.
             return cls(n_rows, automatic_bins(n_rows), min(max(10, n_classes), MOST_BINS), clip)
         return cls(n_rows, 0, 3, clip) if bins == "sd" else cls(n_rows, int(bins), int(bins), clip)
 
-    def learned_from(self, repeats: Ints) -> "Rule":
+    def learned_from(self, repeats: Ints) -> Rule:
         return replace(self, n_rows=len(repeats), repeats=repeats)
 
     @property

@@ -38,7 +38,7 @@ class Known(NamedTuple):
     bits_per_unit: float
 
     @classmethod
-    def of(cls, column_sums: Ints, class_counts: Ints) -> "Known":
+    def of(cls, column_sums: Ints, class_counts: Ints) -> Known:
         n_rows = int(class_counts.sum())
         *per_class, whole = c_log_c(np.append(class_counts, n_rows), n_rows).tolist()
         return cls(column_sums, sum(per_class), whole, 1 / (units_per_bit(n_rows) * n_rows))

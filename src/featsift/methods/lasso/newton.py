@@ -37,7 +37,7 @@ class Penalty(NamedTuple):
         return descend(grams, slopes, coef, *self, enough / 2, share, np.empty((2, *coef.shape)))
 
 
-def start_fit(variables: Variables, loss: Loss, offsets: Floats | None) -> "Fit":
+def start_fit(variables: Variables, loss: Loss, offsets: Floats | None) -> Fit:
     if loss.link != "identity":
         return Fit(variables, loss, offsets)
     is_narrow = len(variables.offsets) <= min(_FEW_VARIABLES, len(loss.weights))

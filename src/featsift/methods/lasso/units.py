@@ -29,7 +29,7 @@ class Units:
     @classmethod
     def of(
         cls, variables: Variables, rows: Rows, roles: Roles, usable: Ints, keep: Ints
-    ) -> tuple["Units", Variables]:
+    ) -> tuple[Units, Variables]:
         owners = np.arange(len(usable))
         if roles.blocks:
             owners = pd.factorize(roles.leaders[usable])[0]

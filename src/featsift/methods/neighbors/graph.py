@@ -1,7 +1,7 @@
 """How much each column varies, in all and along the edges of the nearest-neighbour graph."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from featsift.runtime.lanes import store
 from featsift.table.encoder import standardize
 from featsift.table.scaling import standardize_columns
 from featsift.table.table import Table
-
-Result = TypeVar("Result")
 
 _HELD_PER_ROW = 64  # Ties can join nearly all rows. A strip with more edges is searched again.
 _WIDTH = VECTOR_BYTES // 8
@@ -91,7 +89,7 @@ class _Graph:
 
         self.strips = space.map_strips(survey)
 
-    def map(self, work: Callable[[_Edges, Floats], Result]) -> list[Result]:
+    def map[Result](self, work: Callable[[_Edges, Floats], Result]) -> list[Result]:
         """Call `work(edges, weights)` per strip. The weights count each undirected edge once."""
 
         def on_strip(index: int, _stop: int) -> Result:

@@ -4,8 +4,6 @@ Rows are sorted into groups, the classes, which start at `bounds`. The result is
 q has the `neighbors` from `starts[q]` up to `starts[q + 1]`, whose `shares` sum to 1 in each group.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from featsift.methods.neighbors.distances import exact_distance
@@ -15,7 +13,7 @@ from featsift.runtime.bits import popcount, trailing_zeros
 from featsift.runtime.kernel import inner, kernel
 from featsift.runtime.lanes import bits, store
 
-Pairs: TypeAlias = tuple[Ints, Ints, Floats]
+type Pairs = tuple[Ints, Ints, Floats]
 
 _WIDTH = VECTOR_BYTES // 4
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from featsift.runtime.arrays import Array, Floats, Ints
 from featsift.runtime.blocks import run_blocks
 from featsift.runtime.kernel import kernel
 from featsift.runtime.lanes import SQUARE, transpose
-
-Result = TypeVar("Result")
 
 # The types of word, each with its metric.
 ROUGH_SQUARES, ROUGH_DIFFS, EXACT_DIFFS = np.dtype("f4"), np.dtype("i4"), np.dtype("f8")
@@ -69,7 +67,7 @@ class Space:
         else:
             self.relative_error, self.errors = 2.0**-23, sums[1] + sums[1].max()
 
-    def map_strips(
+    def map_strips[Result](
         self, work: Callable[[Ints, Array], Result], queries: Ints | None = None
     ) -> list[Result]:
         """Call `work(some queries, their distances to every row)` on threads, for all queries."""

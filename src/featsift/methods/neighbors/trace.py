@@ -22,10 +22,10 @@ class Scatter:
     within: Floats
 
     @classmethod
-    def of_graph(cls, total: Floats, along_edges: Floats) -> "Scatter":
+    def of_graph(cls, total: Floats, along_edges: Floats) -> Scatter:
         return cls(total, np.maximum(along_edges, LEAST_RESIDUAL * total + _LEAST_SD))
 
-    def in_own_units(self, table: Table, clip: bool) -> "Scatter":
+    def in_own_units(self, table: Table, clip: bool) -> Scatter:
         """Undo the standardising, but for one factor common to all. Text counts as sd 1."""
         if table.is_sparse:
             matrix, n_rows = table.csc(), table.n_rows

@@ -1,6 +1,7 @@
 """Put a step and a rule together, and read the result back in the table's terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from featsift.methods.robust.quasi_newton import QuasiNewtonRule
 from featsift.methods.robust.reweighting import Outcome, PlainRule, Settings, reweight
 from featsift.methods.robust.steps import ExactStep
 from featsift.runtime.arrays import Floats
-from featsift.runtime.lazy import lazy
 
 _MOST_CONTENDERS, _MOST_SHARE = 5_000, 0.6
 
@@ -50,7 +50,7 @@ class Fitter:
         self.problem = problem
         self.optima: dict[str, Outcome] = {}  # Per step, the latest for p = 1.
 
-    @lazy
+    @cached_property
     def projector(self) -> Projector:
         return Projector(self.problem)
 

@@ -6,13 +6,13 @@ A text column owns several variables, whose rows of W share one norm.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from featsift.methods.robust.products import Matrix, multiply, norms
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.lazy import lazy
 from featsift.runtime.memory import require_memory
 from featsift.table.table import Table
 from featsift.table.variables import Variables
@@ -27,7 +27,7 @@ _NO_ENTRIES = (np.empty(0), np.empty(0, np.uint32), np.empty(0, np.int64))
 class DesignMatrix(Variables):
     """Some columns of A."""
 
-    @lazy
+    @cached_property
     def packed(self) -> Matrix:
         matrix = self.matrix
         if isinstance(matrix, np.ndarray):
@@ -46,7 +46,7 @@ class DesignMatrix(Variables):
         lengths = norms(coef)
         return np.sqrt(self.per_column(lengths**2)) if self.has_groups else lengths
 
-    def narrowed(self, positions: Ints, dense: bool) -> "DesignMatrix":
+    def narrowed(self, positions: Ints, dense: bool) -> DesignMatrix:
         """The columns at `positions`, which ascend; as an array if `dense`."""
         design = self if len(positions) == len(self.columns) else self.take(positions)
         if not (dense and sparse.issparse(design.matrix)):
@@ -75,11 +75,11 @@ class Solution:
     dual: Floats
     value: float
 
-    @lazy
+    @cached_property
     def sizes(self) -> Floats:
         return self.design.norms(self.coef)
 
-    @lazy
+    @cached_property
     def errors(self) -> Floats:
         return norms(self.residual)
 
@@ -101,7 +101,7 @@ class Regression:
     leverage: Floats | float = 1.0  # A row's weight, over the factor by which it was multiplied.
 
     @classmethod
-    def of(cls, table: Table, keep: Ints, clip: bool, p: float = 1.0) -> "Regression":
+    def of(cls, table: Table, keep: Ints, clip: bool, p: float = 1.0) -> Regression:
         n_outputs, weights = table.y.dimensions + 1, relative_weights(table)
         require_memory(
             120 * n_outputs * (table.n_rows + table.n_columns + n_outputs),
@@ -137,7 +137,7 @@ class Regression:
         """||a_j' U|| per column. For p = 1, a column enters when that exceeds gamma."""
         return self.design.norms(self.design.transpose_times(dual))
 
-    @lazy
+    @cached_property
     def first_pulls(self) -> Floats:
         """The pulls at W = 0 for p = 1."""
         return self.pulls(self.leverage * self.targets / np.maximum(norms(self.targets), ROUNDING))

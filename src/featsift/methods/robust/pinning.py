@@ -6,6 +6,7 @@ weighted by its penalty. That is quicker, and spares the solver the largest weig
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from featsift.methods.robust.objective import ROUNDING, DesignMatrix, Solution
 from featsift.methods.robust.steps import TALL_FLOOR, ExactStep, Weights
 from featsift.runtime.arrays import Floats, Ints, Mask
 from featsift.runtime.blas import add_product, divide_by_triangle, factor_pivoted
-from featsift.runtime.lazy import lazy
 
 _LEAST_PIVOT = 1e-10  # A row below it follows from the rows that are pinned already.
 
@@ -27,11 +27,11 @@ class _Tableau:
     matrix: Floats
     targets: Floats
 
-    @lazy
+    @cached_property
     def design(self) -> DesignMatrix:
         return DesignMatrix.plain(self.matrix)
 
-    def without(self, gone: Mask, freedom: Floats) -> "_Tableau":
+    def without(self, gone: Mask, freedom: Floats) -> _Tableau:
         """Set y[gone] to zero. The entries with the most `freedom` become bound in their place."""
         stays = ~gone[self.free]
         free, matrix = self.free[stays], self.matrix if stays.all() else self.matrix[stays]

@@ -29,7 +29,7 @@ class Preconditioner(NamedTuple):
     factor: Floats
 
     @classmethod
-    def of(cls, system: System) -> "Preconditioner":
+    def of(cls, system: System) -> Preconditioner:
         """Duplicates can make T T' singular to rounding. Later steps correct the shift."""
         gram = dense_gram(system) if len(system.matrix.dense) else probed_gram(system)
         shift = _LEAST_SHIFT

@@ -25,7 +25,7 @@ class Geometry:
     shrinks: Floats = field(default_factory=lambda: np.empty(0))
     known: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
-    def knowing(self, covariates: Floats) -> "Geometry":
+    def knowing(self, covariates: Floats) -> Geometry:
         return replace(self, known=orthonormal(self.whiten(covariates)))
 
     @property

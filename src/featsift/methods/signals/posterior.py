@@ -28,7 +28,7 @@ class Posterior:
     draws: Ints
 
     @classmethod
-    def draw(cls, question: Question, pilot: Pilot, scales: Floats, seed: int) -> "Posterior":
+    def draw(cls, question: Question, pilot: Pilot, scales: Floats, seed: int) -> Posterior:
         prior = Prior(question.terms, scales > 0)
         pool = _pool(question, pilot, prior, scales)
         plain_odds, entry = prior.odds(pool), prior.entry(pool)

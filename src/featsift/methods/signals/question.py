@@ -33,7 +33,7 @@ class Question:
     units: Ints
 
     @classmethod
-    def of(cls, table: Table, given: Ints) -> "Question":
+    def of(cls, table: Table, given: Ints) -> Question:
         """The `given` columns count as covariates."""
         covariates, outputs = _covariates(table, given), _outputs(table.y)
         plain = Geometry().knowing(covariates)
@@ -73,7 +73,7 @@ class Question:
         scales = self.geometry.scales(self.terms.matrix)
         return run_pilot(self.terms, scales, self.outputs, self.geometry, self.most_terms), scales
 
-    def rescaled(self, target: Target, pilot: Pilot) -> "Question":
+    def rescaled(self, target: Target, pilot: Pilot) -> Question:
         """With the target on its own scale, if the pilot's terms fit that clearly better.
 
         Normal scores mend a skew, but stretch the noise where values crowd, as at a floor.

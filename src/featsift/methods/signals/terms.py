@@ -52,7 +52,7 @@ class Terms:
     shapes: Ints
 
     @classmethod
-    def of(cls, table: Table) -> "Terms":
+    def of(cls, table: Table) -> Terms:
         """Row j is the line of column j."""
         each, is_text = np.arange(table.n_columns), table.n_levels > 0
         columns, shapes = [np.tile(each, _N_CURVES)], [np.arange(_N_CURVES).repeat(len(each))]
@@ -74,14 +74,14 @@ class Terms:
     def __len__(self) -> int:
         return len(self.shapes)
 
-    def take(self, positions: Ints) -> "Terms":
+    def take(self, positions: Ints) -> Terms:
         return Terms(self.matrix[positions], self.columns[positions], self.shapes[positions])
 
     def dense(self, positions: Any) -> Floats:
         rows = self.matrix[positions]
         return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
 
-    def curves(self, columns: Ints, shape: Shape) -> "Terms":
+    def curves(self, columns: Ints, shape: Shape) -> Terms:
         """One of FINE_CURVES for each of these columns."""
         matrix, curve = self.matrix[columns], FINE_CURVES[shape]
         if sparse.issparse(matrix):
@@ -92,7 +92,7 @@ class Terms:
             matrix -= matrix.mean(axis=1, keepdims=True)
         return Terms(matrix, self.columns[columns], np.full(len(columns), shape))
 
-    def products(self, pairs: Ints, known: Floats) -> "Terms":
+    def products(self, pairs: Ints, known: Floats) -> Terms:
         """Of these pairs of lines, less their part along the orthonormal rows of `known`.
 
         A column that follows a covariate would otherwise stand in for it as a factor.
@@ -105,7 +105,7 @@ class Terms:
             matrix = store(first * second)
         return Terms(matrix, pairs, np.full(len(pairs), Shape.PRODUCT))
 
-    def joined(self, *others: "Terms") -> "Terms":
+    def joined(self, *others: Terms) -> Terms:
         parts = self, *others
         stack: Any = sparse.vstack if sparse.issparse(self.matrix) else np.vstack
         return Terms(

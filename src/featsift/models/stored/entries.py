@@ -37,10 +37,10 @@ class Entries:
             raise ValueError(f'"{key}" is {value[:40]!r}; a newer featsift may know that')
         return str(value)
 
-    def part(self, key: str) -> "Entries":
+    def part(self, key: str) -> Entries:
         return Entries(self.one(key, dict))
 
-    def parts(self, key: str, count: int | None = None) -> list["Entries"]:
+    def parts(self, key: str, count: int | None = None) -> list[Entries]:
         return [Entries(each) for each in self.many(key, dict, count=count)]
 
     def number(self, key: str) -> float:

@@ -27,7 +27,7 @@ class Bins:
     states: dict[int, Ints]
 
     @classmethod
-    def fit(cls, table: Table) -> tuple["Bins", Array]:
+    def fit(cls, table: Table) -> tuple[Bins, Array]:
         """The bins, and the codes of the rows that they were learned from."""
         n_levels = table.n_levels
         states = {

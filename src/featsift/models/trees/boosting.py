@@ -44,7 +44,7 @@ class Ensemble(NamedTuple):
     n_splits: Ints
     values: Floats
 
-    def first(self, count: int) -> "Ensemble":
+    def first(self, count: int) -> Ensemble:
         return Ensemble(self.splits[:count], self.n_splits[:count], self.values[:count])
 
     def add_to(self, raw: Floats, codes: Array, start: int = 0) -> Floats:

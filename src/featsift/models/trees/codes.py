@@ -36,7 +36,7 @@ class CodedTable:
     def n_columns(self) -> int:
         return len(self.codes)
 
-    def take(self, columns: Ints) -> "CodedTable":
+    def take(self, columns: Ints) -> CodedTable:
         """A copy of the columns, which may repeat."""
         return replace(
             self,

@@ -71,7 +71,7 @@ class Target(ABC):
     @abstractmethod
     def loss(self, weights: Floats) -> Loss: ...
 
-    def stand_in(self, weights: Floats | None = None) -> "Target":
+    def stand_in(self, weights: Floats | None = None) -> Target:
         """The nearest classes or amounts, for a method that knows no other kind."""
         return self
 

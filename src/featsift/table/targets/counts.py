@@ -80,7 +80,7 @@ class TweedieLoss(NamedTuple):
         return "log"
 
     def start(self) -> Floats:
-        return np.log([max(self.amounts @ self.weights / self.weights.sum(), _LEAST_MEAN)])
+        return np.log([max(float(self.amounts @ self.weights / self.weights.sum()), _LEAST_MEAN)])
 
 
 @derive_into.register(TweedieLoss)
