@@ -1,6 +1,7 @@
 """Whole jobs through the command line, from starting Python to the saved report."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Contest, Job
-from benchmarks.workloads import data_folder, load
+from benchmarks.workloads import Unavailable, data_folder, load
 
 DRIVERS = "tenure usage tickets late rise discount logins contract plan survey".split()
 
@@ -37,12 +38,16 @@ def churn_table(rng, n_rows):
     return frame.assign(date=dates, left=risk > risk.quantile(0.95))
 
 
-def command(*arguments):
+IMPORTS = [sys.executable, "-c", "import numba, pandas, scipy.io, sklearn.feature_selection"]
+
+
+def command(*arguments, **environment):
     return subprocess.run(
         [sys.executable, "-m", "featsift", *map(str, arguments)],
         capture_output=True,
         text=True,
         check=True,
+        env=os.environ | environment,
     ).stdout
 
 
@@ -93,15 +98,40 @@ def help_page(_workload):
 
 def rank(workload):
     path = data_folder() / f"{workload}.mat"
-    imports = [sys.executable, "-c", "import numba, pandas, scipy.io, sklearn.feature_selection"]
     return Contest(
         lambda: json.loads(command("rank", path, "--json")),
-        lambda: subprocess.run(imports, check=True),
+        lambda: subprocess.run(IMPORTS, check=True),
         lambda found, _: (len(found["features"]) == 20, ""),
     )
 
 
+def warm_demo(_workload):
+    return Contest(
+        lambda: command("demo"),
+        lambda: subprocess.run(IMPORTS, check=True),
+        lambda text, _: ("flavanoids" in text, ""),
+    )
+
+
+def first_demo(_workload):
+    """FEATSIFT_RELEASE names the `src` folder of release 0.1.0."""
+    if "FEATSIFT_RELEASE" not in os.environ:
+        raise Unavailable("FEATSIFT_RELEASE is not set")
+
+    def run(**environment):
+        with tempfile.TemporaryDirectory() as cache:
+            return command("demo", NUMBA_CACHE_DIR=cache, **environment)
+
+    return Contest(
+        run,
+        lambda: run(PYTHONPATH=os.environ["FEATSIFT_RELEASE"]),
+        lambda text, _: ("flavanoids" in text, ""),
+    )
+
+
 JOBS = [
+    Job("featsift demo", "importing its libraries", ("warm",), warm_demo, (1 / 1.7, 1 / 1.7)),
+    Job("featsift demo, empty cache", "release 0.1.0", ("cold",), first_demo, (1, 1)),
     Job("featsift --help", "", ("none",), help_page),
     Job("featsift rank", "importing its libraries", ("ALLAML",), rank),
     Job("featsift select", "", ("gene panel",), gene_panel),

@@ -1,0 +1,62 @@
+"""Long commands on a terminal: their longest silence, and how soon they obey Ctrl-C. POSIX only."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.workloads import generate
+
+SHAPES = {"tall": (150_000, 100), "square": (6_000, 3_000), "wide": (200, 80_000)}
+METHODS = ("auto", "boosting", "lasso", "jmi", "boruta", "rfs", "nrfs", "relieff", "laplacian")
+JOBS = ["select --out out", "discover", "compare", *(f"rank -k 50 -m {name}" for name in METHODS)]
+MOMENTS = (3, 5, 9)
+
+
+def interrupted(arguments, moment, folder):
+    """The longest silence after the first output, and the seconds from Ctrl-C to the end, if any."""
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "featsift", *arguments]
+    environment = os.environ | {"TERM": "xterm"}
+    job = subprocess.Popen(command, stdout=theirs, stderr=theirs, cwd=folder, env=environment)
+    start, heard, silence, asked = time.perf_counter(), None, 0.0, None
+    while job.poll() is None:
+        now = time.perf_counter()
+        if select.select([ours], [], [], 0.02)[0]:
+            with suppress(OSError):
+                os.read(ours, 2**16)
+            silence, heard = max(silence, now - (heard or now)), now
+        if asked is None and now > start + moment:
+            job.send_signal(signal.SIGINT)
+            asked = now
+    os.close(ours)
+    os.close(theirs)
+    assert job.returncode in (0, 130, -signal.SIGINT), command
+    return silence, asked and time.perf_counter() - asked
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for shape, size in SHAPES.items():
+            X, y = generate(*size, n_classes=2)
+            frame = pd.DataFrame(X).add_prefix("c")
+            pd.concat([frame, pd.Series(y, name="y")], axis=1).to_parquet(Path(folder, "t.parquet"))
+            for job in (each for each in JOBS if all(word in each for word in sys.argv[1:])):
+                silences, delays = [], []
+                for moment in MOMENTS:
+                    silence, delay = interrupted(
+                        [*job.split(), "t.parquet", "-t", "y"], moment, folder
+                    )
+                    silences.append(silence)
+                    if delay is None:
+                        break
+                    delays.append(f"{delay:.1f}")
+                print(f"{shape:7}{job:26}silent {max(silences):.1f}; stops in", *delays, flush=True)
