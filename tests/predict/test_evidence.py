@@ -9,6 +9,7 @@ import featsift as fs
 from benchmarks.studies.results import NULLS
 from featsift.diagnostics.drift import Profile
 from featsift.diagnostics.marginal.columns import weigh_columns
+from featsift.diagnostics.marginal.ranks import centred_ranks
 from featsift.table.convert import as_table
 
 X = np.random.default_rng(0).normal(size=(90, 6)) * [1, 2, 3, 4, 5, 6]
@@ -129,3 +130,18 @@ def test_a_fresh_sample_is_no_drift(name):
 def test_drift_that_matters_is_told(name, alter, words):
     rng, draw = np.random.default_rng(0), SOURCES[name]
     assert words in change(draw(rng, 600), alter(draw(rng, 400)))
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 64, 257, 5000])
+def test_ranks_match_scipy_with_ties_gaps_and_values_a_bit_apart(n_rows):
+    rng = np.random.default_rng(n_rows)
+    values = rng.normal(size=(6, n_rows))
+    values[1] = values[1].round() * rng.choice([-1.0, 1.0], n_rows)  # Zeros of both signs.
+    values[2] = -1 + rng.integers(50, size=n_rows) * 2.0**-53
+    values[3] *= 5e-324 * 9
+    values[4] = np.finfo(float).max * rng.choice([-1, 1], n_rows)
+    values = np.vstack([values, np.where(rng.random(values.shape) < 0.3, np.nan, values)])
+    for own, ranks in zip(values, centred_ranks(values), strict=True):
+        known = own == own
+        assert np.array_equal(ranks[known], stats.rankdata(own[known]) - (known.sum() + 1) / 2)
+        assert not ranks[~known].any()

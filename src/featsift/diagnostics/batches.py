@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from featsift.diagnostics.marginal.design import centred_ranks
+from featsift.diagnostics.marginal.ranks import centred_ranks
 from featsift.evaluation.problem import Aside, Problem
 from featsift.runtime.arrays import Floats, Ints
 from featsift.table.identifiers import words_of
 from featsift.table.names import listing
 from featsift.table.sample import spread_rows
 
-_BATCH = re.compile("(batch|plate|site|center|centre|lab|lane|run|chip|slide|flowcell)", re.I)
+_WORDS = "batch plate site center centre lab lane run chip slide flowcell".split()
+_BATCH = re.compile("|".join(_WORDS), re.I)
 _MOST_TRIED, _MOST_ROWS, _ROWS_PER_LEVEL = 10, 5_000, 3
 _MOSTLY, _BY_LUCK = 0.25, 1e-3
 _OTHER_ROLES = (Aside.TARGET, Aside.EVENT, Aside.WEIGHT, Aside.COVARIATE, Aside.NAMESAKE)
@@ -44,11 +45,12 @@ class Batch(NamedTuple):
 def find_batches(problem: Problem, chosen: Ints) -> list[Batch]:
     """Among the columns that are named like one, be they candidates, dropped or annotations."""
     source, table = problem.sample.source, problem.table
+    names = [name for name in source.names if isinstance(name, str)]
+    text = "\n".join(names).casefold()  # Among genes, one look at all the names usually suffices.
     names = [
         name
-        for name in source.names
-        if isinstance(name, str)
-        and _BATCH.search(name)
+        for name in names * any(word in text for word in _WORDS)
+        if _BATCH.search(name)
         and any(map(_BATCH.fullmatch, words_of(name)))
         and problem.set_aside.get(name) not in _OTHER_ROLES
     ]

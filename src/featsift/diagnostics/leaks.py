@@ -86,15 +86,19 @@ def _scores_alone(table: Table, folds: Sequence[Fold]) -> Floats:
     known = [target.take(train) for train, _ in folds]
     truth = target.take(np.concatenate([test for _, test in folds]))
     formula = balanced_accuracy if target.n_classes > 2 else roc_auc if target.n_classes else r2
-    scores = []
-    for j, n_levels in enumerate(table.n_levels):
-        bins = _binned(table.columns([j])[0], n_levels, n_bins)
+
+    def score(values: Floats, n_levels: int) -> Floats:
+        bins = _binned(values, n_levels, n_bins)
         guesses = [
             _guess_per_bin(bins[train], int(bins.max()) + 1, own)[bins[test]]
             for (train, test), own in zip(folds, known, strict=True)
         ]
-        scores.append(formula(truth, np.concatenate(guesses), np.ones((1, len(truth.values)))))
-    return np.concatenate(scores)
+        return formula(truth, np.concatenate(guesses), np.ones((1, len(truth.values))))
+
+    def score_block(start: int, stop: int, block: Floats) -> Floats:
+        return np.concatenate(list(map(score, block, table.n_levels[start:stop], strict=True)))
+
+    return np.concatenate(table.map_columns(score_block))
 
 
 def _binned(values: Floats, n_levels: int, n_bins: int) -> Ints:
@@ -104,7 +108,8 @@ def _binned(values: Floats, n_levels: int, n_bins: int) -> Ints:
     edges = np.unique(np.append(ordered[np.arange(n_bins) * len(values) // n_bins], np.inf))
     # A common value, such as 0, has a bin to itself.
     common = edges[ordered.searchsorted(edges, "right") - ordered.searchsorted(edges) > 1]
-    return np.asarray(edges.searchsorted(values, "right") + common.searchsorted(values))
+    cuts = np.sort(np.append(edges, np.nextafter(common, np.inf)))
+    return np.asarray(cuts.searchsorted(values, "right"))
 
 
 def _guess_per_bin(bins: Ints, size: int, known: Target) -> Array:

@@ -47,7 +47,7 @@ def estimate(
     if formula is None:  # Under f1, say, guessing at random does better than any constant.
         base = max(base, np.array([each.shuffled for each in outcomes]), key=np.mean)
         overlap = np.mean([len(test) / len(train) for train, test in folds])
-        reach, gain_reach = overlap_margin(scores, overlap), overlap_margin(scores - base, overlap)
+        reach, gain_reach = (overlap_margin(own, overlap) for own in (scores, scores - base))
         chance = float(base.mean())
         return Estimate(score, chance, _around(score, reach), _around(score - chance, gain_reach))
 
@@ -72,7 +72,7 @@ def estimate(
         most = _most_certainty(metric, rows.y.take(tested), units[tested])
         if rows.weights is not None:  # Kish's share: uneven weights leave fewer rows that count.
             own = np.bincount(units[tested], rows.weights[tested] / rows.weights.max())
-            most *= own.sum() ** 2 / (own @ own) / n_units
+            most *= float(own.sum() ** 2 / (own @ own)) / n_units
         interval = _wilson(score, variances[0], most)
     chance = max(float(base.mean()), formula.least_chance)
     gain_interval = _around(score - chance, gain_reach)

@@ -20,8 +20,8 @@ from featsift.table.rows import Rows
 from featsift.table.targets.amounts import SquaredLoss
 from featsift.table.targets.loss import constant_raw, derivatives
 
-_JUDGED_ROWS = 3_000
-_STRONGEST, _STEP, _N_PENALTIES = 150, 5.0, 11  # The first counts rows.
+_JUDGED_ROWS, _BAND_ROWS = 3_000, 8_192
+_STRONGEST, _STEP, _USUAL, _N_PENALTIES = 150, 5.0, 3, 11  # The first counts rows.
 _FREE = 1e-9  # The intercept's penalty, as a share of the rows' weight.
 _SCALE_DOUBT = 0.3
 _ROUNDS, ROUGH_ROUNDS = 30, 6  # Of the descent; the second suffices to compare fits.
@@ -71,8 +71,7 @@ class Ridge:
     def path(self, features: Floats, sizes: Ints, rounds: int = _ROUNDS) -> list[RidgeFit]:
         """A fit for each of the ascending `sizes`."""
         design = np.vstack([np.ones(features.shape[1]), features[: sizes[-1]]])
-        rooted = design * np.sqrt(self.weights)
-        gram, pulled = np.tril(rooted @ rooted.T), np.asfortranarray(design @ self.pulls.T)
+        gram, pulled = self._gram(design), np.asfortranarray(design @ self.pulls.T)
         judged = (design, self.pulls, self.weights)
         if len(self.judged) < len(self.weights):
             judged = tuple(part.take(self.judged, axis=-1) for part in judged)  # type: ignore[assignment]
@@ -81,25 +80,37 @@ class Ridge:
         left_out = np.zeros((len(sizes), *judged[1].shape))
         shape = np.append(0, np.ones(sizes[-1]))
         per_row = (gram.trace() - gram[0, 0] or gram[0, 0]) / len(self.weights)
-        penalty = per_row * min(2 * len(self.weights), _STRONGEST)
+        strongest = per_row * min(2 * len(self.weights), _STRONGEST)
         tried: list[tuple[Floats, Floats, Floats]] = []
-        live = sizes
-        while len(live) and len(tried) < _N_PENALTIES:  # From the strongest down.
-            check_wanted()
-            end = live[-1] + 1
-            penalties = penalty * shape[:end] + _FREE * gram[0, 0]
-            root, whitened = gram[:end, :end].copy(), judged[0][:end].copy()
-            root.ravel()[:: end + 1] += penalties
-            whiten(root, whitened)
-            loadings = pulled[:end].T @ root.T
-            tried.append((penalties, root, loadings))
-            best = errors, choices, left_out, len(tried) - 1
-            live = live[: _leave_one_out(whitened, loadings, judged[1], judged[2], live, *best)]
-            penalty /= _STEP
+        # From a usual penalty down while the error falls, and then up for the sizes that stayed.
+        for rungs in (range(_USUAL, _N_PENALTIES), range(_USUAL - 1, -1, -1)):
+            live = sizes[: np.flatnonzero(choices == 0).max(initial=-1) + 1]
+            for rung in rungs:
+                if not len(live):
+                    break
+                check_wanted()
+                end = live[-1] + 1
+                penalties = strongest / _STEP**rung * shape[:end] + _FREE * gram[0, 0]
+                root, whitened = gram[:end, :end].copy(), judged[0][:end].copy()
+                root.ravel()[:: end + 1] += penalties
+                whiten(root, whitened)
+                loadings = pulled[:end].T @ root.T
+                tried.append((penalties, root, loadings))
+                best = errors, choices, left_out, len(tried) - 1
+                live = live[: _leave_one_out(whitened, loadings, judged[1], judged[2], live, *best)]
         return [
             self._finish(design[: size + 1], *tried[choice], scores, rounds)
             for size, choice, scores in zip(sizes, choices, left_out, strict=True)
         ]
+
+    def _gram(self, design: Floats) -> Floats:
+        """The lower triangle of the weighted products. Bands of rows spare a copy of the design."""
+        gram = np.zeros((len(design), len(design)))
+        for start in range(0, design.shape[1], _BAND_ROWS):
+            band = slice(start, start + _BAND_ROWS)
+            rooted = design[:, band] * np.sqrt(self.weights[band])
+            gram += rooted @ rooted.T
+        return np.tril(gram)
 
     def _finish(
         self,

@@ -49,7 +49,10 @@ class Forms:
         return Ridge(self.table.rows)
 
     def features(self, columns: Ints) -> Floats:
-        return np.asarray(self.variables.matrix[self.variables.of_columns(columns)])
+        """Not to be written to."""
+        matrix = self.variables.matrix
+        is_whole = np.array_equal(columns, np.arange(self.table.n_columns))
+        return np.asarray(matrix if is_whole else matrix[self.variables.of_columns(columns)])
 
 
 class Scorer(ABC):

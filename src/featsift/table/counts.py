@@ -15,6 +15,7 @@ from featsift.runtime.options import check_choice
 from featsift.table.anndata_source import is_anndata, on_layer
 from featsift.table.convert import is_lazy
 from featsift.table.names import listing, match_names
+from featsift.table.sample import spread_rows
 from featsift.table.source import Sample, Source, as_source
 from featsift.table.table import Table
 
@@ -194,6 +195,8 @@ def _some_values(table: Table) -> Floats:
     """The cells, but for zeros and gaps, of columns from all over the table."""
     n_columns = min(table.n_columns, max(_JUDGED_CELLS // table.n_rows, 100))
     some = table.take_columns(np.linspace(0, table.n_columns - 1, n_columns).astype(np.int64))
+    if not some.is_sparse and some.n_rows * n_columns > _JUDGED_CELLS:
+        some = some.take_rows(spread_rows(some.n_rows, _JUDGED_CELLS // n_columns))
     cells = some.csc().data if some.is_sparse else some.dense().ravel()
     return np.asarray(cells[np.abs(cells) > 0])
 

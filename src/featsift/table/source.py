@@ -125,10 +125,10 @@ class Source:
         return series, name if is_same else None
 
     def column(self, name: Hashable) -> pd.Series:
-        if self.names.count(name) > 1:
+        if self.frame is not None and self.names.count(name) > 1:
             raise ValueError(f"X has duplicate column names: {name!r}.")
         if self.frame is None:
-            cells = self.matrix[:, [self.names.index(name)]]
+            cells = self.matrix[:, [int(str(name).removeprefix("x"))]]
             if (
                 cells.dtype.kind in "US"
             ):  # Numbers that were stacked with text become numbers again.

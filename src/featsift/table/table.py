@@ -104,14 +104,19 @@ class Table:
 
     def take_rows(self, rows: Ints) -> Table:
         """A copy of the rows. Columns that are not shown are left behind, if they are many."""
-        table = self.compact() if 2 * self.n_columns < self.source.shape[1] else self
+        height, width = self.source.shape
+        is_narrow = 2 * self.n_columns < width
+        are_few = 0 < len(rows) * width < height * self.n_columns
+        cuts_first = is_narrow and (self.is_sparse or not are_few)
+        table = self.compact() if cuts_first else self
         if self.is_sparse:
             source = table.source[rows].sorted_indices()
         elif table.source.flags.c_contiguous:
             source = table.source.take(rows, axis=0)
         else:
             source = table.source.T.take(rows, axis=1).T
-        return replace(table, source=source, rows=self.rows.take(rows))
+        table = replace(table, source=source, rows=self.rows.take(rows))
+        return table.compact() if is_narrow and not cuts_first else table
 
     def compact(self, dense: bool = False) -> Table:
         """The same table over a source that holds its columns alone."""

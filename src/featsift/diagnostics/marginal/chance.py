@@ -30,17 +30,23 @@ def p_values(design: Design, block: Floats) -> Floats:
     else:
         mixes, sizes, turns = np.linalg.svd(products, full_matrices=False)
         own = mixes.transpose(0, 2, 1) @ block
-    other = np.dot(turns.reshape(-1, len(axes)), axes).reshape(own.shape)
+    if len(axes) == 1:
+        other_skew = turns[..., 0] ** 3 * _cubes(axes)
+    else:
+        other_skew = _cubes(turns.reshape(-1, len(axes)) @ axes).reshape(sizes.shape)
     z = sizes / np.sqrt(np.maximum(variance, 1e-300))[:, None]
     # A rare value in a rare class meets it by luck far more often than a normal curve allows.
-    skew = np.vecdot(own * own, own) * np.vecdot(other * other, other)
-    skew = np.maximum(skew * n_rows / np.sqrt(n_units), 1e-6)
+    skew = np.maximum(_cubes(own) * other_skew * n_rows / np.sqrt(n_units), 1e-6)
     z = np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)  # Wilson, Hilferty.
 
     if design.is_plain and isinstance(design.rows.y, Amounts) and n_free > max(freedom, 10):
         explained = np.minimum(squares(z) / n_free, 1 - 1 / n_free**2)
         return np.asarray(special.betaincc(freedom / 2, (n_free - freedom) / 2, explained))
     return np.asarray(special.chdtrc(freedom, squares(z)))
+
+
+def _cubes(block: Floats) -> Floats:
+    return np.asarray(np.vecdot(block * block, block))
 
 
 def _variance(design: Design, block: Floats, n_free: int) -> Floats:

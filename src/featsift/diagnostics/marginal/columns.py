@@ -9,11 +9,11 @@ import pandas as pd
 from featsift.diagnostics.marginal.chance import p_values, q_values
 from featsift.diagnostics.marginal.design import (
     Design,
-    centred_ranks,
     orthonormal,
     residuals,
     squares,
 )
+from featsift.diagnostics.marginal.ranks import centred_ranks
 from featsift.diagnostics.marginal.sizes import DIFFERENCE, LOG_HAZARD_RATIO, effect_unit, effects
 from featsift.evaluation.folds import thinned
 from featsift.runtime.arrays import Array, Floats
@@ -58,7 +58,7 @@ def weigh_columns(table: Table) -> pd.DataFrame:
         for j in text:
             names: Any = table.levels(start + j)
             block[j], levels[start + j], tested[j] = _weigh_text(design, block[j], names)
-        left = _normalized(residuals(centred_ranks(block), design.curved, design.roots))
+        left = _normalized(design.left_of(centred_ranks(block), design.curved))
         p[own] = p_values(design, left[:, None])
         p[own][text] = [tested[j] for j in text]
         sides[own] = 1 if table.y.n_classes == 2 else _standing_out(design, left).argmax(axis=1)

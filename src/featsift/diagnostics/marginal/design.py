@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from featsift.diagnostics.marginal.ranks import centred_ranks
 from featsift.models.covariates import CovariateModel, Span
 from featsift.runtime.arrays import Floats, Ints
-from featsift.runtime.kernel import kernel
 from featsift.table.levels import pool_levels
 from featsift.table.rows import Covariates, Rows
 from featsift.table.targets.classes import Classes
@@ -61,6 +61,10 @@ class Design:
         """Whether any order of the rows is as likely as any other, for a column of noise."""
         return self.members is None and self.rows.weights is None and len(self.curved) == 1
 
+    def left_of(self, centred: Floats, span: Floats) -> Floats:
+        """`residuals`, which rows with a mean of 0 may be already."""
+        return centred if self.is_plain else residuals(centred, span, self.roots)
+
 
 def residuals(block: Floats, span: Floats, roots: Floats) -> Floats:
     """What weighted least squares on `span` leaves of each row; exactly 0 if it leaves nothing."""
@@ -80,26 +84,6 @@ def orthonormal(block: Floats) -> Floats:
     return np.asarray((turns[:, kept] / np.sqrt(sizes[kept])).T @ block)
 
 
-def centred_ranks(block: Floats) -> Floats:
-    """Of each row, with ties at their mean rank, and gaps at 0."""
-    ranks = np.zeros(block.shape)
-    _write_ranks(np.ascontiguousarray(block), np.argsort(block, axis=1), ranks)
-    return ranks
-
-
-@kernel(borrow=True)
-def _write_ranks(block: Floats, orders: Ints, ranks: Floats) -> None:
-    for j in range(len(block)):
-        values, order, start, count = block[j], orders[j], 0, block.shape[1]
-        while count and values[order[count - 1]] != values[order[count - 1]]:
-            count -= 1
-        for stop in range(1, count + 1):
-            if stop == count or values[order[stop]] != values[order[start]]:
-                for at in range(start, stop):
-                    ranks[j, order[at]] = (start + stop - count) / 2
-                start = stop
-
-
 def _scores(rows: Rows, weights: Floats) -> tuple[list[Any], Floats]:
     target = rows.y
     if isinstance(target, Classes):
@@ -112,13 +96,13 @@ def _scores(rows: Rows, weights: Floats) -> tuple[list[Any], Floats]:
         gradients = derivatives(loss, constant_raw(loss, rows.offsets))[0]
         return [None], -gradients / np.where(weights > 0, weights, 1)
     names = list(target.names) if isinstance(target, Several) else [None]
-    return names, centred_ranks(np.ascontiguousarray(target.values.reshape(len(weights), -1).T))
+    return names, centred_ranks(target.values.reshape(len(weights), -1).T)
 
 
 def _with_curves(covariates: Covariates) -> Covariates:
     """Ranks bend with a covariate even where values do not, so powers of its ranks come too."""
     numbers = np.delete(covariates.values, list(covariates.levels), axis=1)
-    ranks = centred_ranks(np.ascontiguousarray(numbers.T)).T / len(numbers)
+    ranks = centred_ranks(numbers.T).T / len(numbers)
     n_powers = int(np.clip(len(ranks) // (_ROWS_PER_TERM * max(ranks.shape[1], 1)), 1, 3))
     values = np.hstack([covariates.values, *(ranks**power for power in range(1, n_powers + 1))])
     return Covariates(values, range(values.shape[1]), covariates.levels)

@@ -34,7 +34,7 @@ def effects(design: Design, block: Floats, sides: Ints) -> Floats:
     scales = standardize_columns(block, True)[1]
     if unit in (LOG_RATE_RATIO, LOG_HAZARD_RATIO):
         loss, found = rows.loss(), np.zeros(len(block))
-        base, left = constant_raw(loss, rows.offsets), residuals(block, span, roots)
+        base, left = constant_raw(loss, rows.offsets), design.left_of(block, span)
         _fit_slopes(loss, base, left, np.empty((3, *base.shape)), found)
         return np.asarray(found * scales)
     wanted, places = np.unique(sides, return_inverse=True)
@@ -46,7 +46,7 @@ def effects(design: Design, block: Floats, sides: Ints) -> Floats:
         values = target.tamed().values.reshape(len(roots), -1).T[wanted]
         values = values * (target.units[wanted, None] if isinstance(target, Several) else 1)
     # Each column is judged on the rows that it has.
-    x, y, weights = residuals(block, span, roots), residuals(values, span, roots), np.square(roots)
+    x, y, weights = design.left_of(block, span), residuals(values, span, roots), np.square(roots)
     x *= is_there
     own, has = (np.arange(len(x)), places), is_there.astype(np.float64)
     total, x_sum, y_sum = has @ weights, x @ weights, (has @ (y * weights).T)[own]

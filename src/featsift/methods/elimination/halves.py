@@ -19,6 +19,6 @@ def halves(rows: Rows, most: int, seed: int) -> list[Ints]:
         is_second = rows.times > np.median(rows.times)
     if is_second.all() or not is_second.any():
         is_second = deal_units(strata, np.arange(len(units)), 2, rng) > 0
-    rest = len(strata) - np.bincount(strata).max()
+    rest = len(strata) - int(np.bincount(strata).max())
     is_drawn = rng.random(len(strata)) < max(most / len(strata), 0.1 * most / max(rest, 1))
     return [np.flatnonzero(is_drawn & side) for side in (~is_second, is_second)]

@@ -36,9 +36,11 @@ class TreeFits:
     def __init__(self, table: Table, seed: int) -> None:
         table = LevelEffects.fit(table)[1]
         self._n_columns, self._pairs = table.n_columns, np.empty((0, 2), np.int64)
-        bins, codes = Bins.fit(table)
-        self._n_codes, self._is_text, loss = bins.n_codes, bins.is_text, table.rows.loss()
-        self._whole = _Side(codes, loss, constant_raw(loss, table.rows.offsets))
+        in_memory = np.argsort(table.positions)  # In that order, columns are read much faster.
+        (bins, codes), back = Bins.fit(table.take_columns(in_memory)), np.argsort(in_memory)
+        self._n_codes, self._is_text = bins.n_codes[back], bins.is_text[back]
+        loss = table.rows.loss()
+        self._whole = _Side(codes[back], loss, constant_raw(loss, table.rows.offsets))
         least = float(np.clip(table.n_rows / 40, 2, 10))
         self._schedule = Schedule(_N_TREES, _LEAVES[0], _RATE, least, least)
         self._is_tuned, self._first = False, self._fit_all_rows(np.arange(table.n_columns))
@@ -132,15 +134,18 @@ class TreeFits:
 
     def _inputs(self, columns: Ints) -> Ints:
         """The columns, then each product of two of them."""
+        if not len(self._pairs):
+            return columns
         has_both = (self._pairs[:, :, None] == columns).any(axis=2).all(axis=1)
         return np.append(columns, self._n_columns + np.flatnonzero(has_both))
 
     def _falls(self, booster: Booster, columns: Ints) -> Floats:
         """What each column's splits, and its products', took off the loss."""
         gains, rate = booster.gains[: len(columns)], booster.schedule.rate
-        pairs = self._pairs[self._inputs(columns)[len(columns) :] - self._n_columns]
-        shared = booster.gains[len(columns) :] @ (pairs[:, :, None] == columns).any(axis=1)
-        return np.asarray((gains + shared) * rate * (1 - rate / 2))
+        if len(shared := booster.gains[len(columns) :]):
+            pairs = self._pairs[self._inputs(columns)[len(columns) :] - self._n_columns]
+            gains = gains + shared @ (pairs[:, :, None] == columns).any(axis=1)
+        return np.asarray(gains * rate * (1 - rate / 2))
 
 
 @kernel(reorder=True)
