@@ -47,7 +47,7 @@ def command(*arguments, **environment):
         capture_output=True,
         text=True,
         check=True,
-        env=os.environ | environment,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,  # As once installed.
     ).stdout
 
 

@@ -59,7 +59,10 @@ def call_of(feature, X, y, folder):
         if feature == "predict":
             command("select", X, "-t", "y", "--out", saved)
             return partial(command, "predict", saved, X, "--out", folder / "new.csv")
-        own = {"save": ["select", "--out", saved], "compare": ["compare", "-m", "mrmr,lasso"]}
+        own = {
+            "save": ["select", "--out", saved],
+            "compare": ["compare", "--methods", "mrmr,lasso"],
+        }
         own |= {
             "select": ["select"],
             "discover": ["discover"],

@@ -119,6 +119,7 @@ def test_correlation_matches_the_twin(criterion, seed, regression, store, cells)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(correlated, "_BLOCK_CELLS", cells)
         patch.setattr(screened, "_BLOCK_CELLS", cells)
+        patch.setattr(screened, "_LEAST_ROWS", seed % 2 * 1000)
         fitted = selector(criterion, 6).fit(store(X), y)
     picks, values = twin.greedy(criterion, X, y, 6, regression=regression)
     assert fitted.order_.tolist() == picks
@@ -126,7 +127,7 @@ def test_correlation_matches_the_twin(criterion, seed, regression, store, cells)
 
 
 @pytest.mark.parametrize("criterion", ["fcd", "fcq"])
-@pytest.mark.parametrize("n_rows", [40, 4500])
+@pytest.mark.parametrize("n_rows", [200, 4500])
 @pytest.mark.parametrize("keep", [[], [9, 2]])
 def test_correlations_that_16_bits_cannot_tell_apart(criterion, n_rows, keep):
     rng = np.random.default_rng(n_rows)

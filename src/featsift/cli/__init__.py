@@ -1,5 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -43,4 +45,7 @@ def _common(
 
 
 def main() -> None:
+    # Imports and compiling make many objects that last, and searching those for cycles is in vain.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="featsift")

@@ -96,7 +96,7 @@ class Ridge:
                 whiten(root, whitened)
                 loadings = pulled[:end].T @ root.T
                 tried.append((penalties, root, loadings))
-                best = errors, choices, left_out, len(tried) - 1
+                best = errors, choices, left_out, len(tried) - 1, np.zeros((3, *judged[1].shape))
                 live = live[: _leave_one_out(whitened, loadings, judged[1], judged[2], live, *best)]
         return [
             self._finish(design[: size + 1], *tried[choice], scores, rounds)
@@ -135,7 +135,7 @@ class Ridge:
         return RidgeFit(coef, base + slope * left_out + shifts[:, None])
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, borrow=True)
 def _leave_one_out(
     whitened: Floats,
     loadings: Floats,
@@ -146,11 +146,11 @@ def _leave_one_out(
     choices: Ints,
     left_out: Floats,
     choice: int,
+    zeros: Floats,
 ) -> int:
     """Keep the scores of each size whose error falls, and count the sizes up to the last such."""
     n_outputs, n_rows = pulls.shape
-    fitted, scores = np.zeros((n_outputs, n_rows)), np.zeros((n_outputs, n_rows))
-    reach, done, n_live = np.zeros(n_rows), 0, 0
+    fitted, scores, reach, done, n_live = zeros[0], zeros[1], zeros[2, 0], 0, 0
     for step in range(len(sizes)):
         for j in range(done, sizes[step] + 1):
             for i in range(n_rows):

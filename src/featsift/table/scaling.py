@@ -3,6 +3,8 @@
 A column is its stored values plus `n_zeros` zeros that are not stored.
 """
 
+from typing import Any
+
 import numpy as np
 
 from featsift.runtime.arrays import Array, Floats, Ints
@@ -14,6 +16,7 @@ _ONE_IN, _REACH = WILD
 _NEAR, _FAR, _LANES = 1 / 3, 13, 8
 _HUGE, _TINY, _LARGEST = 2.0**900, 2.0**-900, np.finfo(np.float64).max
 _STEP = 2.0**200
+_NONE: Any = np.int64(0)  # A literal would have each kernel that is given it compiled anew.
 
 
 @kernel(borrow=True)
@@ -21,8 +24,8 @@ def clip_columns(block: Floats) -> None:
     """Tame the wild values of each row of `block`, in place. Gaps stay gaps."""
     for j in range(len(block)):
         factor = _moderate(block[j])
-        n_present, mean, spread = _moments(block[j], 0)
-        _clip(block[j], 0, n_present, mean, spread)
+        n_present, mean, spread = _moments(block[j], _NONE)
+        _clip(block[j], _NONE, n_present, mean, spread)
         _multiply(block[j], 1 / factor)
 
 
@@ -44,7 +47,8 @@ def _standardize(block: Floats, clip: bool, found: Floats) -> None:
         factor = 1.0
         if not inverse_sd:
             factor = _moderate(column)
-            mean, inverse_sd = _location_and_scale(column, 0, clip)
+            _, mean, spread = _clipped_moments(column, _NONE, clip)
+            inverse_sd = np.sqrt(len(column)) / spread if spread > 0 else 0.0
         found[0, j], found[1, j] = mean / factor, min(inverse_sd * factor, _LARGEST)
         for i in range(len(column)):
             value = column[i]
@@ -58,7 +62,8 @@ def scale_sparse_columns(data: Floats, starts: Array, n_rows: int, clip: bool) -
     for j in range(len(offsets)):
         column = data[starts[j] : starts[j + 1]]
         _moderate(column)
-        mean, inverse_sd = _location_and_scale(column, n_rows - len(column), clip)
+        _, mean, spread = _clipped_moments(column, n_rows - len(column), clip)
+        inverse_sd = np.sqrt(n_rows) / spread if spread > 0 else 0.0
         # A full column is centred now: a large mean would cancel every digit later.
         centre = mean if len(column) == n_rows else 0.0
         offsets[j] = (mean - centre) * inverse_sd
@@ -140,13 +145,6 @@ def _plain_location_and_scale(column: Floats, clip: bool) -> tuple[float, float]
         if min(n_below, n_above) > max(1, n_rows // _ONE_IN):
             return mean, 1 / sd
     return 0.0, 0.0
-
-
-@inner
-@kernel(borrow=True)
-def _location_and_scale(column: Floats, n_zeros: int, clip: bool) -> tuple[float, float]:
-    _, mean, spread = _clipped_moments(column, n_zeros, clip)
-    return mean, np.sqrt(len(column) + n_zeros) / spread if spread > 0 else 0.0
 
 
 @inner
@@ -234,7 +232,9 @@ def _order_statistic(column: Floats, n_zeros: int, rank: int, sign: float) -> fl
             n_negative += sign * column[i] < 0
         if n_negative <= rank:
             return 0.0
-    heap = np.full(rank + 1, np.inf)
+    heap = np.empty(rank + 1)
+    for i in range(rank + 1):  # `np.full` takes long to compile.
+        heap[i] = np.inf
     for i in range(len(column) + min(n_zeros, rank + 1)):
         value = sign * column[i] if i < len(column) else 0.0
         if value < heap[0]:

@@ -29,6 +29,7 @@ from featsift.table.scaling import standardize_columns
 from featsift.table.table import Table
 
 _MOST_DIMENSIONS = 30  # Of the target. Its basis is dense up to there.
+_LEAST_ROWS = 200  # An exact term of fewer costs less than its bound.
 _BLOCK_CELLS, _CACHED_ROWS = 2**23, 768
 _LEVELS, _STEP = 2**15 - 1, 64
 _CHUNK, _ROUNDING = 4096, 1e-5  # The most that float32 loses in summing so many products.
@@ -36,7 +37,7 @@ _CHUNK, _ROUNDING = 4096, 1e-5  # The most that float32 loses in summing so many
 
 def suits_screen(table: Table) -> bool:
     is_plain = not table.is_sparse and table.rows.weights is None and not table.n_levels.any()
-    return is_plain and table.y.dimensions <= _MOST_DIMENSIONS
+    return is_plain and table.n_rows >= _LEAST_ROWS and table.y.dimensions <= _MOST_DIMENSIONS
 
 
 class _Screen(NamedTuple):
