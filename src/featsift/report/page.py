@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from featsift.report.figures import Drawing
 
@@ -25,7 +26,9 @@ def _as_image(drawing: Drawing) -> str:
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "featsift"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        drawing.figure().savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+        # `savefig` would draw it twice.
+        canvas: Any = FigureCanvasSVG(drawing.figure())
+        canvas.print_svg(image, metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
