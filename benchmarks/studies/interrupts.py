@@ -1,4 +1,7 @@
-"""Long commands on a terminal: their longest silence, and how soon they obey Ctrl-C. POSIX only."""
+"""Long commands on a terminal: their longest silence, and how soon they obey Ctrl-C. POSIX only.
+
+Each command first runs on a small table, which compiles its kernels.
+"""
 
 import os
 import pty
@@ -18,7 +21,12 @@ from benchmarks.workloads import generate
 SHAPES = {"tall": (150_000, 100), "square": (6_000, 3_000), "wide": (200, 80_000)}
 METHODS = ("auto", "boosting", "lasso", "jmi", "boruta", "rfs", "nrfs", "relieff", "laplacian")
 JOBS = ["select --out out", "discover", "compare", *(f"rank -k 50 -m {name}" for name in METHODS)]
-MOMENTS = (3, 5, 9)
+MOMENTS = (3.5, 5.5, 9)
+
+
+def write(size, path):
+    X, y = generate(*size, n_classes=2)
+    pd.concat([pd.DataFrame(X).add_prefix("c"), pd.Series(y, name="y")], axis=1).to_parquet(path)
 
 
 def interrupted(arguments, moment, folder):
@@ -46,10 +54,13 @@ def interrupted(arguments, moment, folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for shape, size in SHAPES.items():
-            X, y = generate(*size, n_classes=2)
-            frame = pd.DataFrame(X).add_prefix("c")
-            pd.concat([frame, pd.Series(y, name="y")], axis=1).to_parquet(Path(folder, "t.parquet"))
+            write(size, Path(folder, "t.parquet"))
+            write(
+                [min(length, 1_600 if length == max(size) else 100) for length in size],
+                Path(folder, "s.parquet"),
+            )
             for job in (each for each in JOBS if all(word in each for word in sys.argv[1:])):
+                interrupted([*job.split(), "s.parquet", "-t", "y"], 600, folder)
                 silences, delays = [], []
                 for moment in MOMENTS:
                     silence, delay = interrupted(

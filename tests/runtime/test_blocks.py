@@ -1,6 +1,6 @@
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -68,20 +68,38 @@ def test_the_first_blocks_error_is_raised_although_it_comes_last():
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ValueError])
 def test_a_failure_ends_the_other_threads_loops(error):
-    both, steps = threading.Barrier(2, timeout=10), []
+    both, has_ended, steps = threading.Barrier(2, timeout=10), threading.Event(), []
 
     def work(start, _stop):
         both.wait()
         if start == (error is KeyboardInterrupt):
             raise error
-        with track(None, 10_000) as advance:
+        with ExitStack() as stack, track(None, 10_000) as advance:
+            stack.callback(has_ended.set)
             for _ in range(10_000):
                 steps.append(time.sleep(0.001))
                 advance(1)
 
     with threads(2), pytest.raises(error):
         run_blocks(work, 2, 1)
+    assert has_ended.wait(60)
     assert 0 < len(steps) < 10_000
+
+
+def test_an_interrupt_waits_for_no_other_thread():
+    both, is_released = threading.Barrier(2, timeout=10), threading.Event()
+    caller, finished = threading.get_ident(), []
+
+    def work(_start, _stop):
+        both.wait()
+        if threading.get_ident() == caller:
+            raise KeyboardInterrupt
+        finished.append(is_released.wait(10))
+
+    with threads(2), pytest.raises(KeyboardInterrupt):
+        run_blocks(work, 2, 1)
+    assert not finished
+    is_released.set()
 
 
 def test_an_interrupt_stops_the_remaining_blocks():

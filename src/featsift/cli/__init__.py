@@ -2,12 +2,15 @@
 
 import atexit
 import gc
+import os
 from typing import Annotated
 
 import typer
 
 import featsift
 from featsift.cli import apply, compare, demo, discover, predict, rank, select, validate
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     add_completion=False,
@@ -48,4 +51,9 @@ def main() -> None:
     # Imports and compiling make many objects that last, and searching those for cycles is in vain.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    app(prog_name="featsift")
+    try:
+        app(prog_name="featsift")
+    except SystemExit as end:
+        if end.code == _INTERRUPTED:  # All is tidied up, and Python would wait for busy threads.
+            os._exit(_INTERRUPTED)
+        raise

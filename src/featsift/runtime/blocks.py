@@ -86,31 +86,29 @@ class _Team:
         self.batches: list[_Batch] = []
 
     def finish(self, batch: _Batch) -> list[Any]:
-        is_done = threading.Event()
         try:
             with self.lock:
                 self.batches.append(batch)
                 self._recruit()
             batch.context.copy().run(batch.drain, self.lock)
-            self._await_helpers(batch, is_done)
+            self._await_helpers(batch)
         except BaseException as interrupt:
             with self.lock:
                 batch.fail(-1, interrupt)
-            self._await_helpers(batch, is_done)
         if batch.error is not None:
             raise batch.error
         return batch.results
 
-    def _await_helpers(self, batch: _Batch, is_done: threading.Event) -> None:
+    def _await_helpers(self, batch: _Batch) -> None:
+        """Not after Ctrl-C: one may be in a long call, or compiling, and will stop by itself."""
         with self.lock:
-            if batch in self.batches:
-                self.batches.remove(batch)
-                batch.n_threads -= 1
-            if not batch.n_threads:
+            self.batches.remove(batch)
+            batch.n_threads -= 1
+            if not batch.n_threads or batch.n_wanted < 0:
                 return
-            if batch.wake_owner is None:
-                batch.wake_owner, self.n_idle = is_done.set, self.n_idle + 1
-                self._recruit()
+            is_done = threading.Event()
+            batch.wake_owner, self.n_idle = is_done.set, self.n_idle + 1
+            self._recruit()
         while not is_done.wait(0.1):  # Windows cannot interrupt an endless wait.
             pass
 
