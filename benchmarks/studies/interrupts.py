@@ -52,6 +52,7 @@ def interrupted(arguments, moment, folder):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
     with tempfile.TemporaryDirectory() as folder:
         for shape, size in SHAPES.items():
             write(size, Path(folder, "t.parquet"))
