@@ -36,18 +36,19 @@ def interrupted(arguments, moment, folder):
     environment = os.environ | {"TERM": "xterm"}
     job = subprocess.Popen(command, stdout=theirs, stderr=theirs, cwd=folder, env=environment)
     start, heard, silence, asked = time.perf_counter(), None, 0.0, None
+    shown = b""
     while job.poll() is None:
         now = time.perf_counter()
         if select.select([ours], [], [], 0.02)[0]:
             with suppress(OSError):
-                os.read(ours, 2**16)
+                shown += os.read(ours, 2**16)
             silence, heard = max(silence, now - (heard or now)), now
         if asked is None and now > start + moment:
             job.send_signal(signal.SIGINT)
             asked = now
     os.close(ours)
     os.close(theirs)
-    assert job.returncode in (0, 130, -signal.SIGINT), command
+    assert job.returncode in (0, 130, -signal.SIGINT), (job.returncode, shown[-3000:])
     return silence, asked and time.perf_counter() - asked
 
 

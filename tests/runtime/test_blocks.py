@@ -102,6 +102,16 @@ def test_an_interrupt_waits_for_no_other_thread():
     is_released.set()
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, MemoryError])
+def test_an_interrupt_that_numba_wrapped_is_an_interrupt(n_jobs, cause):
+    def work(_start, _stop):
+        raise SystemError("returned a result with an exception set") from cause()
+
+    with pytest.raises(cause if cause is KeyboardInterrupt else SystemError), threads(n_jobs):
+        run_blocks(work, 2, 1)
+
+
 def test_an_interrupt_stops_the_remaining_blocks():
     started = []
 

@@ -60,7 +60,9 @@ class Cells:
 
 
 def as_list(array: Any) -> list[str]:
-    return [cell if type(cell) is str else "" for cell in np.asarray(array, object).tolist()]
+    is_arrow = getattr(array.dtype, "storage", None) == "pyarrow"  # By pandas, it is slow.
+    cells = array.__arrow_array__().to_pylist() if is_arrow else np.asarray(array, object).tolist()
+    return [cell if type(cell) is str else "" for cell in cells]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from featsift.runtime.progress import track
-from featsift.runtime.stopping import Abandoned, Place, check_wanted, place
+from featsift.runtime.stopping import Abandoned, Place, check_wanted, place, unmasked
 from featsift.runtime.threads import thread_count
 
 _team: ContextVar[_Team | None] = ContextVar("featsift_team", default=None)
@@ -69,7 +69,7 @@ class _Batch:
                 self.results[index] = self.run(self.starts[index])
             except BaseException as error:
                 with lock:
-                    self.fail(index, error)
+                    self.fail(index, unmasked(error))
 
     def fail(self, index: int, error: BaseException) -> None:
         """An error ends the later blocks, and Ctrl-C all."""

@@ -30,3 +30,11 @@ def check_wanted() -> None:
         if own.position >= own.blocks.n_wanted:
             raise Abandoned
         own = own.outer
+
+
+def unmasked(error: BaseException) -> BaseException:
+    """Ctrl-C that comes as a kernel returns its arrays is wrapped in SystemErrors."""
+    cause = error
+    while isinstance(cause, SystemError) and cause.__cause__ is not None:
+        cause = cause.__cause__
+    return cause if isinstance(cause, KeyboardInterrupt) else error

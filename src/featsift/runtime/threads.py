@@ -13,6 +13,8 @@ import joblib
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded before threadpoolctl looks for it.
 from threadpoolctl import ThreadpoolController
 
+from featsift.runtime.stopping import unmasked
+
 budget: ContextVar[int | None] = ContextVar("featsift_threads", default=None)
 
 
@@ -38,6 +40,8 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     try:
         with _serial_blas:
             yield
+    except SystemError as error:
+        raise unmasked(error)  # noqa: B904  It has its own cause.
     finally:
         budget.reset(token)
 
