@@ -61,7 +61,7 @@ if __name__ == "__main__":
                 [min(length, 1_600 if length == max(size) else 100) for length in size],
                 Path(folder, "s.parquet"),
             )
-            for job in (each for each in JOBS if all(word in each for word in sys.argv[1:])):
+            for job in (job for job in JOBS if all(w in f"{shape} {job}" for w in sys.argv[1:])):
                 interrupted([*job.split(), "s.parquet", "-t", "y"], 600, folder)
                 silences, delays = [], []
                 for moment in MOMENTS:
