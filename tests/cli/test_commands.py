@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -173,3 +175,23 @@ def test_help_loads_nothing_heavy():
     outcome = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "select" in outcome.stdout
     assert not [name for name in ("numpy", "pandas", "numba", "sklearn") if name in outcome.stderr]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+def test_progress_on_a_terminal_spares_the_results():
+    import pty
+
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "featsift", "demo", "--json"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=environment) as job:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while part := os.read(ours, 2**16):
+                shown += part
+        assert "flavanoids" in json.load(job.stdout)["features"]
+    os.close(ours)
+    assert b"Working" in shown
+    assert b"Scoring each k" in shown
+    assert b"tell three wines apart?" in shown

@@ -13,10 +13,15 @@ import pandas as pd
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from featsift.report.figures import Drawing
+from featsift.runtime.progress import track
 
 
 def render(template: str, drawings: Mapping[str, Drawing], **values: Any) -> str:
-    images = {name: _as_image(drawing) for name, drawing in drawings.items()}
+    images = {}
+    with track("Drawing the report", len(drawings)) as advance:
+        for name, drawing in drawings.items():
+            images[name] = _as_image(drawing)
+            advance(1)
     return _templates().get_template(f"{template}.html").render(images=images, **values)
 
 

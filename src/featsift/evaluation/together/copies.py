@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from featsift.evaluation.together.sketch import Sketch
 from featsift.runtime.arrays import Array, Floats, Ints
+from featsift.runtime.blocks import run_blocks
 from featsift.table.table import Table
 
 LEAST_GROUPS = 10
@@ -39,14 +40,21 @@ def near_copies(sketch: Sketch, rows: Ints) -> Ints | None:
     if len(rows) < 2 * LEAST_GROUPS or not points.shape[1]:
         return None
     links: list[Ints] = []
-    n_seen = n_linked = 0
-    for _ in range(_TREES if len(rows) > _LEAF_ROWS else 1):
-        for leaf in _leaves(points, np.arange(len(rows)), rng):
-            links.append(leaf[_links(points[leaf], sketch.step)])
-            n_seen, n_linked = n_seen + len(leaf), n_linked + len(np.unique(links[-1][0]))
-            is_probed = len(links) == _PROBED_LEAVES or n_seen == len(rows)
-            if is_probed and n_linked < max(_LEAST_SHARE * n_seen, 4):
-                return None
+
+    def search(leaves: list[Ints]) -> list[Ints]:
+        def in_leaf(i: int, _stop: int) -> Ints:
+            return leaves[i][_links(points[leaves[i]], sketch.step)]
+
+        return run_blocks(in_leaf, len(leaves), 1)
+
+    first = list(_leaves(points, np.arange(len(rows)), rng))
+    for probed in (first[:_PROBED_LEAVES], first):
+        links += search(probed[len(links) :])
+        n_linked = sum(len(np.unique(each[0])) for each in links)
+        if n_linked < max(_LEAST_SHARE * sum(map(len, probed)), 4):
+            return None
+    for _ in range(_TREES - 1 if len(first) > 1 else 0):
+        links += search(list(_leaves(points, np.arange(len(rows)), rng)))
     return without_crowds(joined(np.hstack(links), len(rows)))
 
 
