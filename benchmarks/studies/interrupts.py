@@ -30,7 +30,7 @@ def write(size, path):
 
 
 def interrupted(arguments, moment, folder):
-    """The longest silence after the first output, and the seconds from Ctrl-C to the end, if any."""
+    """The longest silence after the first output, and any seconds from Ctrl-C to the end."""
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "featsift", *arguments]
     environment = os.environ | {"TERM": "xterm"}
