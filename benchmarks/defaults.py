@@ -158,11 +158,11 @@ def threads(name):
 
 
 PARTS = {
+    large: ["200000 x 100", "200 x 200000"],  # First, since a child inherits our peak memory.
     ranking: TALL + TALL_ASIDE,
     tall: TALL + TALL_ASIDE,
     wide: WIDE + WIDE_ASIDE,
     fit: ["1000 x 10", "1000 x 500", "10000 x 100", "100000 x 10", "100000 x 500"],
-    large: ["200000 x 100", "200 x 200000"],
     threads: ["ames", "musk2", "spambase", "wheat"],
 }
 

@@ -1,9 +1,13 @@
 import numpy as np
+import pytest
+import sklearn.metrics
 from hypothesis import given
 from hypothesis import strategies as st
 
 from featsift.evaluation.curve import Curve, coarse_sizes
+from featsift.evaluation.metrics import as_metric
 from featsift.models.nearest import nearest_rows
+from featsift.table.convert import as_table
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 9))
@@ -26,3 +30,12 @@ def test_the_standard_error_is_of_the_paired_differences():
 
 def test_coarse_sizes_span_the_range():
     assert coarse_sizes(3, 20).tolist() == [*range(3, 13), 14, 17, 20]
+
+
+@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy"])
+def test_plain_accuracies_match_scikit_learn_where_a_class_is_absent(name):
+    rng = np.random.default_rng(0)
+    whole = as_table(np.zeros((90, 1)), np.arange(90) % 4, "classification").y
+    truth, guesses = whole.take(np.flatnonzero(whole.values != 2)), rng.choice([0, 1, 3], 68)
+    expected = getattr(sklearn.metrics, f"{name}_score")(truth.values, guesses)
+    assert as_metric(name, truth).formula.plain(truth, guesses) == pytest.approx(expected)

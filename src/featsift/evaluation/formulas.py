@@ -129,6 +129,15 @@ def plain_r2(truth: Target, answers: Floats) -> float:
     return 1 - float(errors @ errors) / spread if spread > 0 else np.nan
 
 
+def plain_accuracy(truth: Target, answers: Array) -> float:
+    return int(np.count_nonzero(truth.values == answers)) / len(answers)
+
+
+def plain_balanced_accuracy(truth: Target, answers: Array) -> float:
+    sizes, hits = np.bincount(truth.values), np.bincount(truth.values, truth.values == answers)
+    return float((hits / np.maximum(sizes, 1)).sum() / np.count_nonzero(sizes))
+
+
 def _as_rates(answers: Floats) -> Floats:
     return np.where(answers > 0, answers, _LEAST_RATE * np.abs(answers).mean() or 1e-12)
 

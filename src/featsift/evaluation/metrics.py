@@ -66,8 +66,10 @@ class Formula(NamedTuple):
 
 
 FORMULAS = {
-    "accuracy": Formula(answers, formulas.accuracy, 1, True),
-    "balanced_accuracy": Formula(answers, formulas.balanced_accuracy, 1, True),
+    "accuracy": Formula(answers, formulas.accuracy, 1, True, plain=formulas.plain_accuracy),
+    "balanced_accuracy": Formula(
+        answers, formulas.balanced_accuracy, 1, True, plain=formulas.plain_balanced_accuracy
+    ),
     "roc_auc": Formula(margins, formulas.roc_auc, 1, True, plain=formulas.plain_roc_auc),
     "average_precision": Formula(margins, formulas.average_precision, 1, True),
     "neg_log_loss": Formula(probabilities, formulas.neg_log_loss),

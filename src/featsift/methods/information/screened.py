@@ -35,9 +35,10 @@ _LEVELS, _STEP = 2**15 - 1, 64
 _CHUNK, _ROUNDING = 4096, 1e-5  # The most that float32 loses in summing so many products.
 
 
-def suits_screen(table: Table) -> bool:
+def suits_screen(table: Table, k: int) -> bool:
     is_plain = not table.is_sparse and table.rows.weights is None and not table.n_levels.any()
-    return is_plain and table.n_rows >= _LEAST_ROWS and table.y.dimensions <= _MOST_DIMENSIONS
+    is_worth_it = k == 1 or table.n_rows >= _LEAST_ROWS
+    return is_plain and is_worth_it and table.y.dimensions <= _MOST_DIMENSIONS
 
 
 class _Screen(NamedTuple):

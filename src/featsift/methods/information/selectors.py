@@ -72,7 +72,7 @@ class _InformationSelector(ClippingSelector):
 def terms_of(table: Table, rule: Rule, criterion: int, k: int) -> Terms:
     """A table that is not in memory registers terms of its own."""
     if criterion in (FCD, FCQ):
-        return (ScreenedTerms if suits_screen(table) else CorrelatedTerms)(table, rule.clip, k)
+        return (ScreenedTerms if suits_screen(table, k) else CorrelatedTerms)(table, rule.clip, k)
     weights = table.rows.weights
     if weights is not None:
         rule = rule.learned_from(standing_rows(table, weights))
