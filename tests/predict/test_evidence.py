@@ -145,3 +145,12 @@ def test_ranks_match_scipy_with_ties_gaps_and_values_a_bit_apart(n_rows):
         known = own == own
         assert np.array_equal(ranks[known], stats.rankdata(own[known]) - (known.sum() + 1) / 2)
         assert not ranks[~known].any()
+
+
+def test_levels_that_are_equal_but_read_differently_keep_their_own_words():
+    y = np.arange(120) % 3 == 0
+    X = pd.DataFrame({"a": pd.Categorical(y * 1), "b": pd.Categorical(y * 1.0)})
+    X = X.assign(c=pd.Series(np.where(y, "yes", "no")))
+    table = as_table(X, y, "classification")
+    levels = [own.partition(":")[0] for own in weigh_columns(table)["direction"]]
+    assert all(level in map(str, table.levels(j).tolist()) for j, level in enumerate(levels))

@@ -47,9 +47,11 @@ def find_batches(problem: Problem, chosen: Ints) -> list[Batch]:
     source, table = problem.sample.source, problem.table
     names = [name for name in source.names if isinstance(name, str)]
     text = "\n".join(names).casefold()  # Among genes, one look at all the names usually suffices.
+    if not any(word in text for word in _WORDS):
+        return []
     names = [
         name
-        for name in names * any(word in text for word in _WORDS)
+        for name in names
         if _BATCH.search(name)
         and any(map(_BATCH.fullmatch, words_of(name)))
         and problem.set_aside.get(name) not in _OTHER_ROLES

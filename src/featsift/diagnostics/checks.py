@@ -93,10 +93,8 @@ def _gap_codes(table: Table, columns: Ints) -> list[Check]:
             extremes[j] *= not (np.abs(others) > abs(extremes[j]) / 3).any()
         return np.asarray(extremes)
 
-    checks, extremes = (
-        [],
-        np.concatenate([[], *table.take_columns(columns).map_columns(lone_extremes)]),
-    )
+    extremes = np.concatenate([[], *table.take_columns(columns).map_columns(lone_extremes)])
+    checks = []
     for code in _GAP_CODES:
         if names := table.names(columns[extremes == code]):
             message = (

@@ -1,6 +1,6 @@
 """Every candidate's own effect, p and q."""
 
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,7 @@ def _in_words(design: Design, sizes: Floats, sides: Array, levels: Array) -> tup
         sides, is_up = is_up * 1, np.ones(len(sizes), bool)
     marks: Any = np.where(sizes == sizes, names[sides], None)
 
-    @cache
+    @lru_cache(maxsize=None, typed=True)  # The levels 1 and True are equal, but read differently.
     def direction(mark: Any, is_up: bool, level: Any) -> str:
         way = "higher" if is_up else "lower"
         if unit == DIFFERENCE:
